@@ -31,9 +31,7 @@ pub enum LoadCause {
         "was built for interface version {0}, but this program loads {INTERFACE_VERSION}; rebuild it"
     )]
     UnknownInterface(String),
-    #[error(
-        "imports `{0}`, but may import only `apportion:policy/host`, `guarantees` and WASI 0.2"
-    )]
+    #[error("imports `{0}`, but may import only `apportion:policy/host` and WASI 0.2")]
     ForbiddenImport(String),
     #[error("does not match the policy interface: {0}")]
     Mismatch(String),

@@ -6,7 +6,6 @@ pub mod plugin {
         inline: "package apportion:sdk-plugin;
             world plugin-part {
                 import apportion:policy/host@0.1.0;
-                import apportion:policy/guarantees@0.1.0;
                 export apportion:policy/plugin@0.1.0;
             }",
         world: "apportion:sdk-plugin/plugin-part",

@@ -51,10 +51,9 @@ pub use slots::{Fairness, Policy, Shares, Vcores, Victims};
 /// All that a policy can ask of the scheduler. In native tests, `testing::Host` answers.
 pub mod host {
     #[cfg(target_arch = "wasm32")]
-    pub use crate::bindings::plugin::apportion::policy::guarantees::guaranteed;
-    #[cfg(target_arch = "wasm32")]
     pub use crate::bindings::plugin::apportion::policy::host::{
-        children, label, log, lookup, name, now, resources, user,
+        children, guaranteed, label, log, lookup, name, now, parent, resource_index, resources,
+        user,
     };
     #[cfg(not(target_arch = "wasm32"))]
     pub use crate::testing::imports::*;

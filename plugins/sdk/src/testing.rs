@@ -111,7 +111,7 @@ pub struct Host {
     pub names: BTreeMap<Id, String>,
     pub users: BTreeMap<Id, String>,
     pub labels: BTreeMap<(Id, String), String>,
-    /// For `lookup`, `children` and `guaranteed`.
+    /// For `lookup`, `parent`, `children` and `guaranteed`.
     pub queues: Vec<Claimant>,
 }
 
@@ -140,6 +140,11 @@ pub(crate) mod imports {
         HOST.with_borrow(|host| host.resources.clone())
     }
 
+    /// A resource's position in every list of amounts.
+    pub fn resource_index(name: &str) -> Option<u32> {
+        resources().iter().zip(0..).find(|(known, _)| *known == name).map(|(_, position)| position)
+    }
+
     /// The scheduler's time in Unix seconds. Needs [`crate::Needs::CLOCK`].
     pub fn now() -> f64 {
         HOST.with_borrow(|host| host.now)
@@ -161,6 +166,11 @@ pub(crate) mod imports {
     /// Any queue as of the last refresh. Needs [`crate::Needs::CLOCK`].
     pub fn lookup(queue: Id) -> Option<Claimant> {
         HOST.with_borrow(|host| host.queues.iter().find(|known| known.id == queue).cloned())
+    }
+
+    /// The queue above a queue; none for the root.
+    pub fn parent(queue: Id) -> Option<Id> {
+        lookup(queue).map(|known| known.parent).filter(|&parent| parent != queue)
     }
 
     pub fn children(queue: Id) -> Vec<Id> {

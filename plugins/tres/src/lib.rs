@@ -26,7 +26,7 @@ fn position(resource: &str) -> Option<usize> {
     match resource {
         "vcore" | "cpu" => Some(0),
         "memory" => Some(1),
-        _ => host::resources().iter().position(|name| name == resource),
+        _ => host::resource_index(resource).map(|position| position as usize),
     }
 }
 

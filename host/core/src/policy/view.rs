@@ -21,6 +21,8 @@ pub struct Directory {
     pub resources: Vec<String>,
     /// Every queue and node.
     pub subjects: FxHashMap<Id, Arc<Subject>>,
+    /// The queue above each, but for the root.
+    pub parents: FxHashMap<Id, Id>,
     /// The child queues of each queue.
     pub children: FxHashMap<Id, Vec<Id>>,
     /// What each queue is guaranteed, as far as resources were known when it was configured.

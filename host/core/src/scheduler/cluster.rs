@@ -34,7 +34,9 @@ impl Scheduler {
         let guaranteed =
             |it| queue.guaranteed.get(it).unwrap_or(0) as f64 / self.resources.per_unit(it);
         let guarantees = (0..self.resources.len()).map(guaranteed).collect();
+        let parent = queue.parent.map(|parent| QueueId::at(parent).id());
         let (id, directory) = (QueueId::at(index).id(), self.directory_mut());
+        directory.parents.extend(parent.map(|parent| (id, parent)));
         directory.subjects.insert(id, Arc::new(subject));
         directory.guarantees.insert(id, guarantees);
         self.publish_children(index);

@@ -1,4 +1,4 @@
-//! The `host` and `guarantees` interfaces, answered from the view of the present call.
+//! The `host` interface, answered from the view of the present call.
 
 use apportion_core::policy::Id;
 use wasmtime::Result;
@@ -12,6 +12,13 @@ pub fn define(host: &mut LinkerInstance<'_, State>) -> Result<()> {
         let names = store.data().view().directory.resources.clone();
         charge(&mut store, names.iter().map(|name| size_of_val(name) + name.len()).sum())?;
         Ok((names,))
+    })?;
+    host.func_wrap("resource-index", |mut store, (name,): (String,)| {
+        let names = &store.data().view().directory.resources;
+        let position = names.iter().zip(0u32..).find(|(known, _)| **known == name);
+        let position = position.map(|(_, position)| position);
+        charge(&mut store, name.len())?;
+        Ok((position,))
     })?;
     host.func_wrap("now", |mut store, ()| {
         charge(&mut store, 0)?;
@@ -41,6 +48,10 @@ pub fn define(host: &mut LinkerInstance<'_, State>) -> Result<()> {
         charge(&mut store, bytes)?;
         Ok((claimant,))
     })?;
+    host.func_wrap("parent", |mut store, (queue,): (Id,)| {
+        charge(&mut store, 0)?;
+        Ok((store.data().view().directory.parents.get(&queue).copied(),))
+    })?;
     host.func_wrap("children", |mut store, (queue,): (Id,)| {
         let children = store.data().view().children(queue).to_vec();
         charge(&mut store, size_of_val(children.as_slice()))?;
@@ -50,11 +61,8 @@ pub fn define(host: &mut LinkerInstance<'_, State>) -> Result<()> {
         charge(&mut store, message.len())?;
         store.data_mut().output.log(&message);
         Ok(())
-    })
-}
-
-pub fn define_guarantees(guarantees: &mut LinkerInstance<'_, State>) -> Result<()> {
-    guarantees.func_wrap("guaranteed", |mut store, (queue,): (Id,)| {
+    })?;
+    host.func_wrap("guaranteed", |mut store, (queue,): (Id,)| {
         let directory = &store.data().view().directory;
         let amounts = directory.guarantees.get(&queue).cloned().unwrap_or_default();
         charge(&mut store, size_of_val(amounts.as_slice()))?;

@@ -26,9 +26,6 @@ pub fn link(component: &Component) -> Result<InstancePre<State>, LoadCause> {
             _ if name == wit::qualified("host") => {
                 linker.instance(name).and_then(|mut instance| host::define(&mut instance))
             }
-            _ if name == wit::qualified("guarantees") => {
-                linker.instance(name).and_then(|mut it| host::define_guarantees(&mut it))
-            }
             // Types grant nothing.
             _ if name == wit::qualified("types") => Ok(()),
             (ComponentItem::Type(_), _) => Ok(()),

@@ -1,0 +1,1 @@
+//! Puts seeded, awkward questions to a policy.
