@@ -76,13 +76,13 @@ impl Folder {
     }
 
     pub fn run(&self, arguments: &[&str]) -> Output {
+        Output::of(&mut self.command(arguments))
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_apportion"));
-        let output = command.args(arguments).current_dir(&self.0).output().unwrap();
-        Output {
-            status: output.status.code(),
-            stdout: String::from_utf8(output.stdout).unwrap(),
-            stderr: String::from_utf8(output.stderr).unwrap(),
-        }
+        command.args(arguments).current_dir(&self.0);
+        command
     }
 
     pub fn simulate(&self, workload: &str, flags: &[&str]) -> Simulation {
@@ -95,6 +95,15 @@ impl Folder {
 }
 
 impl Output {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        Self {
+            status: output.status.code(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+
     pub fn text(self) -> String {
         assert_eq!(self.status, Some(0), "{}", self.stderr);
         self.stdout

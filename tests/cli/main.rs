@@ -16,6 +16,7 @@ mod harness;
 mod measures;
 mod placement;
 mod policy_commands;
+mod policy_new;
 mod preemption;
 mod queues;
 mod real_logs;

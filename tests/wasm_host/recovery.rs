@@ -75,3 +75,19 @@ fn a_logged_panic_is_quoted() {
     let panicking = guest().rank(r#"(call $log "panicked at src/lib.rs:3: oh") unreachable"#);
     assert_fails(rank(&mut start(&panicking), [1]), "): panicked at src/lib.rs:3: oh");
 }
+
+#[test]
+fn a_crash_report_keeps_its_message_whichever_end_it_is_at() {
+    let lines = |prefix: &str| (0..20).map(|it| format!("{prefix} {it}\n")).collect::<String>();
+    let quoted = |report: String| {
+        let code = format!(r#"(call $print "{}{report}") unreachable"#, lines("chatter"));
+        rank(&mut start(&guest().with_print("stderr").rank(&code)), [1]).unwrap_err()
+    };
+    let frames = lines("frame");
+    for report in [format!("panic: no tenant\n{frames}"), format!("Traceback :\n{frames}no tenant")]
+    {
+        let error = quoted(report);
+        assert!(error.contains("no tenant") && !error.contains("chatter"), "{error}");
+        assert!(error.lines().count() <= 10, "{error}");
+    }
+}

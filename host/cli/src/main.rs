@@ -42,7 +42,7 @@ enum Command {
     Explain(explain::Arguments),
     /// Check a whole policy directory, and try every policy that it names
     Check(check::Arguments),
-    /// List policies, put one in use, or go back
+    /// Write, build and test policies, put one in use, or go back
     #[command(subcommand)]
     Policy(policy::Command),
 }

@@ -11,6 +11,7 @@ mod convert;
 mod error;
 mod explain;
 mod imports;
+mod last_words;
 mod limits;
 mod output;
 mod runtime;

@@ -1,18 +1,16 @@
 //! Carries what a guest prints to the log, within limits, and remembers its last words.
 
-use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::last_words::LastWords;
 use crate::text::printable;
 use crate::ticker::{Ticker, ticks_covering};
 
 const MAX_LINE_BYTES: usize = 1024;
 const LINES_PER_WINDOW: u32 = 100;
 const WINDOW: Duration = Duration::from_secs(10);
-const LAST_WORDS_LINES: usize = 5;
-const LAST_WORDS_LINE_BYTES: usize = 300;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stream {
@@ -30,7 +28,7 @@ pub struct Output {
     written: bool,
     /// The unfinished line of each stream.
     partial: [Vec<u8>; 2],
-    last_words: VecDeque<String>,
+    last_words: LastWords,
 }
 
 impl Output {
@@ -42,7 +40,7 @@ impl Output {
             lines_in_window: 0,
             written: false,
             partial: Default::default(),
-            last_words: VecDeque::new(),
+            last_words: LastWords::default(),
         }
     }
 
@@ -50,7 +48,7 @@ impl Output {
     pub fn log(&mut self, message: &str) {
         if message.starts_with("panicked") {
             self.written = true;
-            self.remember(message);
+            self.last_words.remember(message);
         }
         self.emit(message);
     }
@@ -76,12 +74,12 @@ impl Output {
         }
     }
 
-    /// Ends a call, and gives its last lines of standard error or its panic message.
+    /// Ends a call, and gives the gist of its standard error or its panic message.
     pub fn take_last_words(&mut self) -> Vec<String> {
         self.end_line(Stream::Stdout);
         self.end_line(Stream::Stderr);
         self.written = false;
-        self.last_words.drain(..).collect()
+        self.last_words.take()
     }
 
     fn end_line(&mut self, stream: Stream) {
@@ -90,23 +88,12 @@ impl Output {
         let line = text.trim_end();
         if !line.is_empty() {
             if stream == Stream::Stderr {
-                self.remember(line);
+                self.last_words.remember(line);
             }
             self.emit(line);
         }
         bytes.clear();
         self.partial[stream as usize] = bytes;
-    }
-
-    fn remember(&mut self, line: &str) {
-        // Rust's advice to set a variable is of no use without an environment.
-        if line.starts_with("note: run with `RUST_BACKTRACE") {
-            return;
-        }
-        if self.last_words.len() == LAST_WORDS_LINES {
-            self.last_words.pop_front();
-        }
-        self.last_words.push_back(printable(line, LAST_WORDS_LINE_BYTES));
     }
 
     fn emit(&mut self, line: &str) {

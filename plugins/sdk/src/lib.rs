@@ -34,6 +34,7 @@ mod claimant;
 #[doc(hidden)]
 pub mod export;
 mod place;
+mod print;
 mod settings;
 mod slots;
 #[cfg(not(target_arch = "wasm32"))]

@@ -3,6 +3,7 @@
 mod directory;
 mod history;
 mod list;
+mod project;
 mod rollback;
 mod switch;
 
@@ -16,6 +17,10 @@ use apportion_core::policy::Slot;
 pub enum Command {
     /// Show the built-in policies, the directory's own, and which are in use
     List(list::Arguments),
+    /// Start a policy project in Rust, Python, JavaScript, Go or C
+    New(project::New),
+    /// Build a project into a component, with its language's toolchain
+    Build(project::Build),
     /// Check a policy, then put it in a slot
     Use(switch::Arguments),
     /// Go back to the policy that a slot had before
@@ -25,6 +30,8 @@ pub enum Command {
 pub fn run(command: &Command) -> anyhow::Result<()> {
     match command {
         Command::List(arguments) => list::run(arguments),
+        Command::New(arguments) => project::new(arguments),
+        Command::Build(arguments) => project::build(arguments),
         Command::Use(arguments) => switch::run(arguments),
         Command::Rollback(arguments) => rollback::run(arguments),
     }

@@ -1,0 +1,21 @@
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::{Project, Toolchain};
+
+pub struct Js;
+
+impl Toolchain for Js {
+    fn guide(&self) -> &'static str {
+        ""
+    }
+
+    fn support(&self, project: &Project) -> Result<()> {
+        project.vendor_interface()
+    }
+
+    fn compile(&self, _: &Project, _: &Path) -> Result<Vec<u8>> {
+        bail!("this language is not supported yet")
+    }
+}

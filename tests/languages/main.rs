@@ -1,0 +1,75 @@
+//! Policies in every language, made and built by the binary with the real toolchains.
+//!
+//! All are ignored by default, since they need those toolchains: `.ci/languages` installs them.
+
+#[path = "../cli/harness.rs"]
+#[allow(dead_code, reason = "each test binary uses a part")]
+mod harness;
+mod project;
+mod rust;
+
+use harness::{Folder, real_data, repository};
+use project::Project;
+
+fn starter_works(language: &str, kind: &str) {
+    let project = Project::new(language, kind);
+    let policy = project.build();
+    project.run(&["policy", "check", &policy]).text();
+    project.run(&["policy", "test", "mine/cases.yaml"]).text();
+    let scenario = repository("examples/preemption-guarantee.yaml");
+    let summary = project.folder.simulate(&scenario, &[&format!("--{kind}"), &policy]).summary;
+    assert_eq!(summary["jobs"]["finished"], summary["jobs"]["read"]);
+    assert!(summary["preemptions"].as_u64().unwrap() > 0);
+    let misspelt = format!("{policy}:lable=x");
+    project.run(&["simulate", &scenario, &format!("--{kind}"), &misspelt]).fails(2, &["lable"]);
+}
+
+fn example_works(name: &str) {
+    let project = Project::example(&format!("policies/{name}"));
+    let policy = project.build();
+    project.run(&["policy", "check", &policy]).text();
+    project.run(&["policy", "test", &format!("{name}/cases.yaml")]).text();
+}
+
+/// The log has a long line and no guarantees or priorities, so the scenario brings those.
+fn drf_decides_as_the_built_in(language: &str) {
+    let project = Project::example(&format!("drf/{language}"));
+    let policy = project.build();
+    project.run(&["policy", "check", &policy]).text();
+    let log = real_data("traces/swf/KTH-SP2-1996-2.1-cln.swf.gz");
+    for workload in [log, repository("tests/languages/guarantees.yaml")] {
+        let tasks_under = |policy: &str| {
+            let folder = Folder::new();
+            folder.simulate(&workload, &["--fairness", policy]);
+            folder.read("tasks.csv")
+        };
+        let built_in = tasks_under("drf");
+        assert!(tasks_under(&policy) == built_in, "it differs on {workload}");
+        assert!(tasks_under("fifo") != built_in, "ranks do not matter on {workload}");
+    }
+}
+
+macro_rules! language {
+    ($module:ident, $language:literal, $example:literal) => {
+        mod $module {
+            language!(@test a_new_fairness_policy_works, starter_works($language, "fairness"));
+            language!(@test a_new_vcores_policy_works, starter_works($language, "vcores"));
+            language!(@test a_new_victims_policy_works, starter_works($language, "victims"));
+            language!(@test the_example_passes_its_cases, example_works($example));
+            language!(@test drf_decides_as_the_built_in, drf_decides_as_the_built_in($language));
+        }
+    };
+    (@test $name:ident, $function:ident $arguments:tt) => {
+        #[test]
+        #[ignore = "needs the language's toolchain"]
+        fn $name() {
+            super::$function $arguments;
+        }
+    };
+}
+
+language!(in_rust, "rust", "off-peak");
+language!(in_python, "python", "deadlines");
+language!(in_js, "js", "budgets");
+language!(in_go, "go", "nearly-done");
+language!(in_c, "c", "hyperthreads");
