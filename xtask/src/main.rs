@@ -1,6 +1,7 @@
 //! Chores of the repository, run as `cargo xtask`.
 
 mod guests;
+mod reference;
 mod toolchain;
 
 use std::ffi::OsStr;
@@ -14,13 +15,17 @@ const USAGE: &str = "\
 usage: cargo xtask CHORE
 
     build-policies    rebuild policies/NAME.wasm from plugins/NAME
-    check-policies    fail if a committed policy differs from its source";
+    check-policies    fail if a committed policy differs from its source
+    build-reference   rewrite docs/interface.md from the WIT
+    check-reference   fail if that page differs from the WIT";
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     let chore = match arguments.as_slice() {
         [chore] if chore == "build-policies" => build_policies,
         [chore] if chore == "check-policies" => check_policies,
+        [chore] if chore == "build-reference" => build_reference,
+        [chore] if chore == "check-reference" => check_reference,
         _ => {
             eprintln!("{USAGE}");
             return ExitCode::from(2);
@@ -78,6 +83,20 @@ fn check_policies(root: &Path) -> Result<()> {
         stale.join(", ")
     );
     println!("all {} policies match their source", built.len());
+    Ok(())
+}
+
+fn build_reference(root: &Path) -> Result<()> {
+    fs::write(root.join(reference::PAGE), reference::page(root)?)
+        .with_context(|| format!("cannot write {}", reference::PAGE))
+}
+
+fn check_reference(root: &Path) -> Result<()> {
+    ensure!(
+        holds(&root.join(reference::PAGE), reference::page(root)?.as_bytes()),
+        "{} differs from the WIT; run `cargo xtask build-reference`",
+        reference::PAGE
+    );
     Ok(())
 }
 
