@@ -1,5 +1,6 @@
 //! What differs between languages.
 
+mod bindings;
 mod c;
 mod go;
 mod js;

@@ -1,0 +1,3 @@
+module apportion
+
+go 1.24

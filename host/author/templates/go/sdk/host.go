@@ -1,0 +1,59 @@
+package apportion
+
+import (
+	"slices"
+	"strings"
+
+	host "apportion/internal/generated/imports/apportion_policy_host"
+)
+
+// Resources gives the names of the resources, in the order of every list of amounts.
+func Resources() []string {
+	names := host.Resources()
+	for i, name := range names {
+		names[i] = strings.Clone(name)
+	}
+	return names
+}
+
+// ResourceIndex is a resource's position in every list of amounts, once the cluster has met it.
+func ResourceIndex(name string) (int, bool) {
+	index, known := host.ResourceIndex(name).Get()
+	return int(index), known
+}
+
+// Now is the scheduler's time in Unix seconds. It needs [NeedsClock].
+func Now() float64 { return host.Now() }
+
+// Name is a queue's full path, a node's name, or a job's. A task goes by its job's name.
+func Name(subject ID) (string, bool) { return ownText(host.Name(subject)) }
+
+// User is who submitted a job, or a task's job.
+func User(job ID) (string, bool) { return ownText(host.User(job)) }
+
+// Label is a queue's property, or the label (else the annotation) of a job, task or node.
+func Label(subject ID, key string) (string, bool) { return ownText(host.Label(subject, key)) }
+
+// Parent is the queue above a queue. The root has none.
+func Parent(queue ID) (ID, bool) { return host.Parent(queue).Get() }
+
+// Children are the queues directly below a queue.
+func Children(queue ID) []ID { return host.Children(queue) }
+
+// Guaranteed is a queue's guarantee in each resource: 0, or past the end, where it has none.
+func Guaranteed(queue ID) []float64 { return slices.Clone(host.Guaranteed(queue)) }
+
+// Lookup gives any queue, idle or not, as of the last refresh. It needs [NeedsClock].
+func Lookup(queue ID) (Claimant, bool) {
+	found, known := host.Lookup(queue).Get()
+	return Claimant(found), known
+}
+
+// Log writes a line to the scheduler's log, as fmt.Println does.
+func Log(message string) { host.Log(message) }
+
+// ownText copies text out of the memory that the next call reuses.
+func ownText(text Option[string]) (string, bool) {
+	value, present := text.Get()
+	return strings.Clone(value), present
+}

@@ -1,0 +1,1 @@
+// Lets abi.go declare a function without a body.
