@@ -121,6 +121,11 @@ fn slots_in(fields: Fields<'_>) -> impl Iterator<Item = (Slot, Node<'_>)> {
     SLOTS.into_iter().filter_map(move |(key, slot)| Some((slot, fields.get(key)?)))
 }
 
+/// One policy, as `NAME:KEY=VALUE` or as `{use, settings, sha256}`.
+pub fn read_choice(node: Node<'_>) -> Result<PolicyChoice, InputError> {
+    read_choice_with(node, &[])
+}
+
 fn read_choice_with(node: Node<'_>, other_keys: &[&str]) -> Result<PolicyChoice, InputError> {
     let folder = node.file().parent().unwrap_or(Path::new(""));
     let short_form = |text| {

@@ -23,6 +23,11 @@ impl ResourceReader {
         Self { syntax, names: BTreeSet::new() }
     }
 
+    /// All that it has met, in alphabetical order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(String::as_str)
+    }
+
     /// Zero amounts are kept.
     pub fn quantities(
         &mut self,
@@ -34,7 +39,7 @@ impl ResourceReader {
     }
 
     /// Reads any value for each resource, under the resource's canonical name.
-    pub(crate) fn values<T>(
+    pub fn values<T>(
         &mut self,
         mapping: Node<'_>,
         warnings: &mut Vec<Warning>,

@@ -11,6 +11,8 @@ pub struct Record {
     pub jobs: Vec<JobRecord>,
     /// In the order in which they began to wait.
     pub attempts: Vec<Attempt>,
+    /// Indices into `jobs`, in the order of their first placements.
+    pub placement_order: Vec<u32>,
     /// When the last task ended, or when the run was cut off with work left.
     pub end: Millis,
     /// Reasons for waiting, which attempts share.
@@ -31,7 +33,7 @@ impl Record {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct JobRecord {
     pub first_placed: Option<Millis>,
     pub unfinished_tasks: u32,

@@ -21,7 +21,7 @@ pub use limit::Limit;
 pub use names::{DEFAULT_QUEUE, ROOT, full_path, queue_name_for, walk};
 pub use placement::{Filter, NameFilter, PlacementRule, QueueSource};
 pub use placer::{NAMESPACE_TAG, Placer, Submission};
-pub use properties::child_of;
+pub use properties::{child_declaring, child_of};
 pub use tree::read_tree;
 
 use crate::yaml::Yaml;

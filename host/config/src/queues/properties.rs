@@ -125,6 +125,22 @@ pub fn child_of(parent: &QueueSpec, name: &str) -> QueueSpec {
     with_properties(name, inherited(parent))
 }
 
+/// The same with properties of its own, each a key and its value. A bad value is an error.
+pub fn child_declaring<'a>(
+    parent: &QueueSpec,
+    name: &str,
+    declared: impl IntoIterator<Item = Node<'a>>,
+) -> Result<QueueSpec, InputError> {
+    let mut properties = inherited(parent);
+    for entry in declared {
+        if let Some(property) = known(entry.key()) {
+            entry.parse(|value| (property.apply)(&mut QueueSpec::named(""), value))?;
+        }
+        properties.insert(entry.key().to_owned(), entry.text()?.to_owned());
+    }
+    Ok(with_properties(name, properties))
+}
+
 pub(super) fn inherited(parent: &QueueSpec) -> Labels {
     let passed_on = parent
         .properties

@@ -54,6 +54,10 @@ impl<'a> Node<'a> {
         matches!(self.tree.value, Value::List(_))
     }
 
+    pub fn is_null(self) -> bool {
+        matches!(self.tree.value, Value::Null)
+    }
+
     pub fn is_mapping(self) -> bool {
         matches!(self.tree.value, Value::Mapping(_))
     }
@@ -147,7 +151,8 @@ impl<'a> Node<'a> {
         Ok(self.all_entries()?.filter(|entry| !matches!(entry.tree.value, Value::Null)))
     }
 
-    fn all_entries(self) -> Result<impl Iterator<Item = Node<'a>>, InputError> {
+    /// Null values too.
+    pub fn all_entries(self) -> Result<impl Iterator<Item = Node<'a>>, InputError> {
         match &self.tree.value {
             Value::Mapping(entries) => {
                 Ok(entries.iter().map(move |(key, tree)| Node { yaml: self.yaml, key, tree }))

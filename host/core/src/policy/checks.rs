@@ -1,6 +1,6 @@
 //! What makes an answer acceptable. Each refusal is worded to follow "policy NAME failed: ".
 
-use super::{CoreGrant, Harm, Needs, Place, Processor};
+use super::{Claimants, CoreGrant, Harm, Needs, Place, Processor, View};
 use crate::{Amount, MAX_AMOUNT};
 
 /// No core is worth more vcores than this, which keeps sums of charges within an [`Amount`].
@@ -34,6 +34,20 @@ pub fn check_places(
     Ok(())
 }
 
+/// `answer` is what `divide` gave for `queues`.
+pub fn check_division(answer: &[Vec<f64>], queues: &Claimants, view: &View) -> Result<(), String> {
+    check_length(answer.len(), queues.len(), "queues")?;
+    for ((queue, accounts), shares) in queues.iter().zip(answer) {
+        check_length(shares.len(), accounts.len(), "resources")?;
+        let mut each = shares.iter().zip(accounts).zip(&view.directory.resources);
+        if let Some(((share, _), name)) = each.find(|((it, of), _)| !is_share_of(**it, of.capacity))
+        {
+            return Err(bad_share(&view.name(queue.id), *share, name));
+        }
+    }
+    Ok(())
+}
+
 /// Both numbers are in the same unit.
 pub(crate) fn is_share_of(share: f64, capacity: f64) -> bool {
     // A sum of floats may pass the capacity by a rounding error.
@@ -57,7 +71,7 @@ pub fn check_harms(harms: &[Option<Harm>], candidates: usize) -> Result<(), Stri
 }
 
 /// Returns the vcores in thousandths.
-pub(crate) fn check_capacity(vcores: f64, processor: &Processor) -> Result<Amount, String> {
+pub fn check_capacity(vcores: f64, processor: &Processor) -> Result<Amount, String> {
     let Processor { cores, .. } = *processor;
     if vcores >= 0.0 && thousandths(vcores) <= thousandths(cores) * MAX_VCORES_PER_CORE {
         return Ok(thousandths(vcores));
@@ -66,7 +80,7 @@ pub(crate) fn check_capacity(vcores: f64, processor: &Processor) -> Result<Amoun
 }
 
 /// Returns each grant's cores and charge in thousandths.
-pub(crate) fn check_grants(
+pub fn check_grants(
     grants: Vec<Option<CoreGrant>>,
     processors: usize,
 ) -> Result<Vec<Option<(Amount, Amount)>>, String> {

@@ -11,7 +11,7 @@ mod view;
 
 use std::fmt;
 
-pub use checks::{check_harms, check_places};
+pub use checks::{check_capacity, check_division, check_grants, check_harms, check_places};
 pub use fairness::*;
 pub use question::*;
 pub use vcores::*;

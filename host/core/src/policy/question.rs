@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::checks::*;
 use super::*;
 use crate::line::{Arrival, Rank, sortable};
 
@@ -77,17 +76,7 @@ impl RankingQuestion {
     fn check_division(&self, policy: &mut dyn Fairness) -> Result<(), String> {
         let queues = self.active_queues.as_seen_with(policy.manifest().needs, |_| true);
         let answer = policy.divide(&self.view, &queues).map_err(|error| error.0)?;
-        check_length(answer.len(), queues.len(), "queues")?;
-        for ((queue, accounts), shares) in queues.iter().zip(answer) {
-            check_length(shares.len(), accounts.len(), "resources")?;
-            let mut each = shares.into_iter().zip(accounts).zip(&self.view.directory.resources);
-            if let Some(((share, _), name)) =
-                each.find(|((it, of), _)| !is_share_of(*it, of.capacity))
-            {
-                return Err(bad_share(&self.view.name(queue.id), share, name));
-            }
-        }
-        Ok(())
+        check_division(&answer, &queues, &self.view)
     }
 }
 

@@ -18,13 +18,14 @@ use std::path::{Path, PathBuf};
 use apportion_config::InputError;
 use apportion_config::limits::MAX_YAML_BYTES;
 use apportion_config::text::TextFile;
-use apportion_config::yaml::Yaml;
+use apportion_config::yaml::{Node, Yaml};
 use apportion_core::Millis;
 
 use crate::workload::Workload;
 use limits::MAX_TRACE_BYTES;
 use overrides::Overrides;
 pub(crate) use overrides::sets_a_tree;
+pub use scenario::parse_start;
 
 /// What the command line adds to a workload.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -44,6 +45,14 @@ pub struct Options {
 /// Reads a workload in any format, gzipped or not. Its content tells which.
 pub fn workload(path: &Path, options: &Options) -> Result<Workload, InputError> {
     read(TextFile::open(path)?, path, options, Overrides::read(options)?)
+}
+
+/// Reads a scenario that is a part of another YAML file.
+pub fn inline_scenario(scenario: Node<'_>, options: &Options) -> Result<Workload, InputError> {
+    let overrides = Overrides::read(options)?;
+    let mut workload = scenario::read(scenario, options, &overrides)?;
+    overrides.apply(&mut workload);
+    Ok(workload)
 }
 
 /// For a server, whose queues may change: a job may name any queue. `refresh` applies unless the
@@ -80,7 +89,7 @@ fn read(
         replay
     } else {
         let yaml = Yaml::parse(path, file.read_all(MAX_YAML_BYTES)?)?;
-        scenario::read(&yaml, options, &overrides)?
+        scenario::read(scenario::top_level(&yaml)?, options, &overrides)?
     };
     overrides.apply(&mut workload);
     Ok(workload)

@@ -21,7 +21,10 @@ impl World {
         let node = placement.node.serial() as u32;
         self.close_promise(task, now);
         self.attempt_mut(task).placement = Some(Placed { node, at: now, cores, charge });
-        self.record.jobs[job].first_placed.get_or_insert(now);
+        if self.record.jobs[job].first_placed.is_none() {
+            self.record.jobs[job].first_placed = Some(now);
+            self.record.placement_order.push(job as u32);
+        }
         let (image, live) = (&self.workload.jobs[job].task.request.image, &mut self.tasks[task]);
         live.lacking = self.images.acquire(node as usize, image, live.attempt, now);
         if live.lacking == 0 {

@@ -71,16 +71,16 @@ impl Context {
 }
 
 pub(super) fn read(
-    yaml: &Yaml,
+    scenario: Node<'_>,
     options: &Options,
     overrides: &Overrides,
 ) -> Result<Workload, InputError> {
-    let top = top_level(yaml)?;
+    let top = scenario.fields(&keys())?;
     let mut context = Context::new(top)?;
     let Context { layers, resources, warnings, .. } = &mut context;
     if options.queue_by.is_some() {
         let message = "--queue-by has no effect on a scenario, whose jobs name their queues";
-        warnings.push(Warning::in_file(yaml.file(), message));
+        warnings.push(Warning::in_file(scenario.file(), message));
     }
     let nodes = match &options.cluster {
         Some(file) => cluster::read_file(file, layers, resources, warnings)?,
@@ -113,10 +113,10 @@ pub(super) fn read(
     })
 }
 
-fn top_level(yaml: &Yaml) -> Result<Fields<'_>, InputError> {
+pub(super) fn top_level(yaml: &Yaml) -> Result<Node<'_>, InputError> {
     match yaml.document()? {
         None => Err(InputError::in_file(yaml.file(), "the workload is empty")),
-        Some(top) if top.is_mapping() => top.fields(&keys()),
+        Some(top) if top.is_mapping() => Ok(top),
         Some(top) => Err(top.error(
             "not a workload: expected a YAML scenario with `nodes` and `jobs`, a recording, or a \
              trace (CSV with `submit` and `duration`, sacct, Alibaba, Philly or SWF)",
@@ -124,7 +124,8 @@ fn top_level(yaml: &Yaml) -> Result<Fields<'_>, InputError> {
     }
 }
 
-fn parse_start(text: &str) -> Result<Millis, String> {
+/// A date, in UTC unless it has an offset.
+pub fn parse_start(text: &str) -> Result<Millis, String> {
     let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<civil::DateTime>().ok()?).ok();
     let instant = text.parse::<Timestamp>().ok().or_else(in_utc).ok_or_else(|| {
         format!("{} is not a date such as 2025-01-31 or 2025-01-31T09:00:00", quoted(text))
