@@ -23,7 +23,7 @@ impl WasmLoader {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn find(&self, choice: &PolicyChoice) -> anyhow::Result<Compiled> {
+    pub fn find(&self, choice: &PolicyChoice) -> anyhow::Result<Compiled> {
         let is_it = |it: &PolicyChoice| it.source == choice.source && it.sha256 == choice.sha256;
         if let Some((_, compiled)) = self.known().iter().find(|(other, _)| is_it(other)) {
             return Ok(compiled.clone());

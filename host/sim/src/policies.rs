@@ -43,7 +43,10 @@ pub struct Unloadable<E> {
 
 impl Policies {
     /// Whatever the user chose is loaded. A default is loaded only if it could change the run.
-    pub fn load<L: Loader>(workload: &Workload, loader: &L) -> Result<Self, Unloadable<L::Error>> {
+    pub fn load<L: Loader + ?Sized>(
+        workload: &Workload,
+        loader: &L,
+    ) -> Result<Self, Unloadable<L::Error>> {
         let first = |slot: Slot, is_needed: bool| {
             (is_needed || workload.policies.contains_key(&slot)).then(|| workload.policy(slot))
         };

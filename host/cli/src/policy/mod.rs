@@ -6,6 +6,7 @@ mod list;
 mod project;
 mod rollback;
 mod switch;
+mod test;
 
 use std::path::{Path, PathBuf};
 
@@ -21,6 +22,8 @@ pub enum Command {
     New(project::New),
     /// Build a project into a component, with its language's toolchain
     Build(project::Build),
+    /// Run a policy against cases written in YAML
+    Test(test::Arguments),
     /// Check a policy, then put it in a slot
     Use(switch::Arguments),
     /// Go back to the policy that a slot had before
@@ -32,6 +35,7 @@ pub fn run(command: &Command) -> anyhow::Result<()> {
         Command::List(arguments) => list::run(arguments),
         Command::New(arguments) => project::new(arguments),
         Command::Build(arguments) => project::build(arguments),
+        Command::Test(arguments) => test::run(arguments),
         Command::Use(arguments) => switch::run(arguments),
         Command::Rollback(arguments) => rollback::run(arguments),
     }
