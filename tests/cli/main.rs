@@ -17,6 +17,7 @@ mod measures;
 mod placement;
 mod policy_commands;
 mod policy_new;
+mod policy_test;
 mod preemption;
 mod queues;
 mod real_logs;
