@@ -33,8 +33,11 @@ pub struct Ranking {
     order: Option<Listed>,
     held: Option<Listed>,
     places: Vec<(usize, ExpectedPlace)>,
-    shares: Vec<(usize, Vec<(usize, Bounds<Amount>)>)>,
+    shares: Vec<(usize, ExpectedShares)>,
 }
+
+/// By the position of the resource.
+type ExpectedShares = Vec<(usize, Bounds<Amount>)>;
 
 struct ExpectedPlace {
     tier: Option<Bounds<i64>>,
