@@ -15,6 +15,7 @@ mod guests;
 mod harness;
 mod measures;
 mod placement;
+mod policy_check;
 mod policy_commands;
 mod policy_new;
 mod policy_test;

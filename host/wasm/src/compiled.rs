@@ -11,7 +11,7 @@ use crate::explain::one_line;
 use crate::state::State;
 use crate::wit::{self, INTERFACE_VERSION, PACKAGE_PREFIX};
 use crate::{
-    Limits, LoadCause, LoadError, MAX_COMPONENT_BYTES, Runtime, WasmFairness, WasmVcores,
+    Limits, LoadCause, LoadError, MAX_COMPONENT_BYTES, Observer, Runtime, WasmFairness, WasmVcores,
     WasmVictims, imports,
 };
 
@@ -21,6 +21,7 @@ pub struct Compiled {
     pub(crate) runtime: Runtime,
     pub(crate) label: Arc<str>,
     pub(crate) linked: InstancePre<State>,
+    pub(crate) observer: Option<Observer>,
     sha256: Arc<str>,
     interfaces: Interfaces,
 }
@@ -43,6 +44,7 @@ impl Compiled {
             runtime: runtime.clone(),
             label: label.into(),
             linked,
+            observer: None,
             sha256: sha256.into(),
             interfaces: Interfaces {
                 fairness: exports("fairness"),
@@ -65,6 +67,18 @@ impl Compiled {
 
     pub fn interfaces(&self) -> Interfaces {
         self.interfaces
+    }
+
+    /// The names of what it imports, as the component spells them.
+    pub fn imports(&self) -> Vec<String> {
+        let component = self.linked.component();
+        let ty = component.component_type();
+        ty.imports(component.engine()).map(|(name, _)| name.to_owned()).collect()
+    }
+
+    /// The same component, whose instances report to `observer`.
+    pub fn observed_by(&self, observer: &Observer) -> Self {
+        Self { observer: Some(observer.clone()), ..self.clone() }
     }
 
     pub fn fairness(

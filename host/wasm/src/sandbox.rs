@@ -11,7 +11,7 @@ use crate::limits::{Budget, MAX_HANDLES};
 use crate::state::State;
 use crate::text::printable;
 use crate::ticker::ticks_covering;
-use crate::{Compiled, Limits, LoadCause, LoadError, convert, wit};
+use crate::{Compiled, Fuel, Limits, LoadCause, LoadError, convert, wit};
 
 const MAX_REFUSAL_BYTES: usize = 1024;
 
@@ -126,6 +126,8 @@ impl<E: Exports> Sandbox<E> {
         let fuel = budget.fuel.saturating_sub(self.store.get_fuel().unwrap_or(0));
         self.stats.fuel = self.stats.fuel.saturating_add(fuel);
         self.stats.faults += u64::from(result.is_err());
+        let spent = Fuel { used: fuel, budget: budget.fuel };
+        self.store.data().observe(|seen| seen.call_fuel.raise_to(spent));
         let answer = self.settle(result, step, budget)?;
         self.exports = Some(exports);
         Ok(answer)
@@ -168,6 +170,9 @@ impl<E: Exports> Sandbox<E> {
     ) -> Result<R, LoadCause> {
         let budget = self.limits.for_setup();
         let result = self.grant(budget).and_then(|()| body(&mut self.store));
+        let used = budget.fuel.saturating_sub(self.store.get_fuel().unwrap_or(0));
+        let spent = Fuel { used, budget: budget.fuel };
+        self.store.data().observe(|seen| seen.setup_fuel.raise_to(spent));
         self.settle(result, step, budget).map_err(LoadCause::Faulted)
     }
 
@@ -189,6 +194,8 @@ impl<E: Exports> Sandbox<E> {
     ) -> Result<R, CallError> {
         let memory = self.store.data().footprint.memory_bytes;
         self.stats.peak_memory_bytes = self.stats.peak_memory_bytes.max(memory);
+        let state = self.store.data();
+        state.observe(|seen| seen.peak_memory_bytes = seen.peak_memory_bytes.max(memory));
         let answer = result.map_err(|error| self.fault(&error, step, budget))?;
         self.store.data_mut().output.end_call();
         Ok(answer)

@@ -9,7 +9,7 @@ use crate::imports::Wasi;
 use crate::limits::Footprint;
 use crate::output::Output;
 use crate::ticker::Ticker;
-use crate::{Compiled, Limits};
+use crate::{Compiled, Limits, Observations, Observer};
 
 /// Fuel for each call of an import, which runs outside the guest's meter.
 const IMPORT_FUEL: u64 = 200;
@@ -32,6 +32,7 @@ pub struct State {
     pub ticker: Ticker,
     /// The tick at which the present call times out.
     pub deadline: u64,
+    observer: Option<Observer>,
 }
 
 impl State {
@@ -44,6 +45,7 @@ impl State {
             wasi: Wasi::default(),
             ticker: compiled.runtime.ticker.clone(),
             deadline: 0,
+            observer: compiled.observer.clone(),
         }
     }
 
@@ -53,7 +55,21 @@ impl State {
 
     /// Unix seconds, for a policy that declared the need.
     pub fn now(&self) -> f64 {
-        if self.needs_clock { self.view().now } else { 0.0 }
+        let is_lent = || self.observer.as_ref().is_some_and(|it| it.lock().lends_clock);
+        if self.needs_clock || is_lent() { self.view().now } else { 0.0 }
+    }
+
+    #[inline]
+    pub fn observe(&self, note: impl FnOnce(&mut Observations)) {
+        if let Some(observer) = &self.observer {
+            note(&mut observer.lock());
+        }
+    }
+
+    /// Set-up sees no clock whatever a policy declares, so a call then is not noted.
+    #[inline]
+    pub fn observe_clock_call(&self, function: &'static str) {
+        self.observe(|seen| seen.clock_calls.extend(self.view.as_ref().map(|_| function)));
     }
 }
 

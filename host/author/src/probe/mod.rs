@@ -1,1 +1,102 @@
-//! Puts seeded, awkward questions to a policy.
+//! Examines a policy before it is trusted: what it declares, how it answers in unusual states, and
+//! what it costs.
+
+mod call;
+mod examiner;
+mod finding;
+mod instance;
+mod labels;
+mod rate;
+mod report;
+mod scenes;
+mod stage;
+mod stand_in;
+mod text;
+mod witness;
+
+use apportion_config::PolicyChoice;
+use apportion_core::policy::Slot;
+use apportion_wasm::{Compiled, INTERFACE_VERSION, LoadCause, LoadError, Runtime, builtins};
+
+use self::examiner::Examiner;
+pub use self::finding::{Finding, Kind};
+use self::instance::Candidate;
+pub use self::report::*;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub settings: Vec<(String, String)>,
+    pub seed: u64,
+    /// Offered for every label, beside the probe's own.
+    pub label_values: Vec<String>,
+}
+
+/// Whatever the policy does wrong is in the report. An error means the wrong file or settings.
+pub fn check(
+    runtime: &Runtime,
+    label: &str,
+    component: &[u8],
+    options: &Options,
+) -> anyhow::Result<Report> {
+    let mut report = Report { policy: label.to_owned(), seed: options.seed, ..Report::default() };
+    let compiled = match runtime.compile(label, component) {
+        Ok(compiled) => compiled,
+        Err(error) => {
+            report.findings.push(as_finding(error.into(), None)?);
+            return Ok(report);
+        }
+    };
+    report.sha256 = Some(compiled.sha256().to_owned());
+    report.interface = Some(INTERFACE_VERSION);
+    report.imports = compiled.imports();
+    let interfaces = compiled.interfaces();
+    let slots: Vec<Slot> = Slot::ALL.into_iter().filter(|&it| interfaces.fills(it)).collect();
+    anyhow::ensure!(!slots.is_empty(), "policy `{label}` fills no slot: it exports {interfaces}");
+    for slot in slots {
+        if let Err(error) = check_slot(runtime, &compiled, slot, options, &mut report) {
+            report.findings.push(as_finding(error, Some(slot))?);
+        }
+    }
+    report.passed = report.findings.is_empty();
+    Ok(report)
+}
+
+fn check_slot(
+    runtime: &Runtime,
+    compiled: &Compiled,
+    slot: Slot,
+    options: &Options,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    let candidate = Candidate::new(compiled, slot, &options.settings);
+    let mut outcome = Examiner::new(candidate, options)?.run()?;
+    if outcome.findings.is_empty() {
+        match rate::measure(compiled, slot, &options.settings)? {
+            Ok(allocations_per_second) => {
+                let default = PolicyChoice::default_for(slot).to_string();
+                let component = builtins::get(&default).expect("a default is built in");
+                let baseline = rate::measure(&runtime.compile(&default, component)?, slot, &[])??;
+                outcome.slot.rate = Some(Rate {
+                    allocations_per_second,
+                    baseline: default,
+                    baseline_allocations_per_second: baseline,
+                });
+            }
+            Err(fault) => outcome.findings.push(Finding::in_service(fault)),
+        }
+    }
+    report.warnings.append(&mut outcome.warnings);
+    report.warnings.extend(outcome.slot.near_limits());
+    report.findings.append(&mut outcome.findings);
+    report.slots.push(outcome.slot);
+    Ok(())
+}
+
+/// Hands back an error that is not the policy's fault.
+fn as_finding(error: anyhow::Error, slot: Option<Slot>) -> anyhow::Result<Finding> {
+    match error.downcast_ref::<LoadError>().map(|error| &error.cause) {
+        Some(cause @ LoadCause::ForbiddenImport(_)) => Ok(Finding::forbidden_import(cause)),
+        Some(LoadCause::Faulted(cause)) => Ok(Finding::at_start(slot, cause)),
+        _ => Err(error),
+    }
+}

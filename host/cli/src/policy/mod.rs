@@ -1,5 +1,6 @@
 //! `apportion policy`.
 
+mod check;
 mod directory;
 mod history;
 mod list;
@@ -22,6 +23,8 @@ pub enum Command {
     New(project::New),
     /// Build a project into a component, with its language's toolchain
     Build(project::Build),
+    /// Probe a policy for bad answers and undeclared needs, and show what it costs
+    Check(check::Arguments),
     /// Run a policy against cases written in YAML
     Test(test::Arguments),
     /// Check a policy, then put it in a slot
@@ -35,6 +38,7 @@ pub fn run(command: &Command) -> anyhow::Result<()> {
         Command::List(arguments) => list::run(arguments),
         Command::New(arguments) => project::new(arguments),
         Command::Build(arguments) => project::build(arguments),
+        Command::Check(arguments) => check::run(arguments),
         Command::Test(arguments) => test::run(arguments),
         Command::Use(arguments) => switch::run(arguments),
         Command::Rollback(arguments) => rollback::run(arguments),

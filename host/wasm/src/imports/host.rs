@@ -22,6 +22,7 @@ pub fn define(host: &mut LinkerInstance<'_, State>) -> Result<()> {
     })?;
     host.func_wrap("now", |mut store, ()| {
         charge(&mut store, 0)?;
+        store.data().observe_clock_call("now");
         Ok((store.data().now(),))
     })?;
     host.func_wrap("name", |mut store, (id,): (Id,)| {
@@ -35,6 +36,7 @@ pub fn define(host: &mut LinkerInstance<'_, State>) -> Result<()> {
         Ok((user,))
     })?;
     host.func_wrap("label", |mut store, (id, key): (Id, String)| {
+        store.data().observe(|seen| seen.note_label(&key));
         let subject = store.data().view().subject(id);
         let value = subject.and_then(|subject| subject.labels.get(&key)).cloned();
         charge(&mut store, key.len() + value.as_deref().map_or(0, str::len))?;
@@ -42,6 +44,7 @@ pub fn define(host: &mut LinkerInstance<'_, State>) -> Result<()> {
     })?;
     host.func_wrap("lookup", |mut store, (queue,): (Id,)| {
         let state = store.data();
+        state.observe_clock_call("lookup");
         let standing = state.view().lookup(queue).filter(|_| state.needs_clock);
         let bytes = standing.map_or(0, |(_, accounts)| size_of_val(accounts));
         let claimant = standing.map(|(claimant, accounts)| convert::claimant(claimant, accounts));

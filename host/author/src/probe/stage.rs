@@ -1,0 +1,284 @@
+//! Plays scenes in the real scheduler and takes down its calls, so that a policy is never blamed
+//! for a state that cannot arise.
+
+use std::sync::{Arc, mpsc};
+
+use anyhow::Result;
+use apportion_config::limits::MAX_TIME;
+use apportion_core::policy::{Policy, Scope, Slot, TaskFacts};
+use apportion_core::*;
+use fastrand::Rng;
+
+use super::call::{Call, Input};
+use super::scenes::{Labelling, Scene, Twist};
+use super::stand_in::{EVERYTHING, StandIn};
+
+const GIB: Amount = 1 << 30;
+const CORE: Amount = 1000;
+const GPU: &str = "nvidia.com/gpu";
+const UNPROVIDED: &str = "example.com/fpga";
+const LEAVES: [&str; 3] = ["root.research.models", "root.research.data", "root.web"];
+const CROWD_QUEUES: usize = 64;
+const CROWD_JOBS: usize = 128;
+
+/// What a policy exports, and so which calls it gets.
+#[derive(Clone, Copy)]
+pub struct Role {
+    pub slot: Slot,
+    pub scope: Scope,
+    pub divides: bool,
+}
+
+pub struct Stage {
+    scheduler: Scheduler,
+    jobs: Vec<JobId>,
+    nodes: Vec<NodeId>,
+    random: Rng,
+}
+
+impl Stage {
+    pub fn new(start: Millis, random: Rng) -> Result<Self> {
+        let settings = Settings { always_share: true, preemption: false, ..Settings::default() };
+        let scheduler = Scheduler::new(settings, Box::new(StandIn::silent()), start)?;
+        Ok(Self { scheduler, jobs: Vec::new(), nodes: Vec::new(), random })
+    }
+
+    /// Replaces all jobs and nodes, and reconfigures the queues. The calls show all that is optional.
+    pub fn play(&mut self, scene: &Scene, role: Role) -> Result<Vec<Call>> {
+        self.clear()?;
+        let mut props = Props { scene, random: self.random.fork() };
+        let scheduler = &mut self.scheduler;
+        let mut queues = props.queues();
+        scheduler.set_queues(&queues)?;
+        for node in props.nodes() {
+            self.nodes.push(scheduler.add_node(node)?);
+        }
+        // The first wave runs and gathers history. Then it asks for more, beside a second one.
+        let mut veterans = Vec::new();
+        for number in 0..props.jobs_in_wave() {
+            let job = scheduler.submit(props.job(number, scheduler.now()))?;
+            let task = props.task(number);
+            scheduler.add_tasks(job, &task, 2 + props.random.u32(..2))?;
+            veterans.push((job, task));
+        }
+        scheduler.pass(&mut Vec::new())?;
+        scheduler.advance_to(scheduler.now() + props.pause());
+        for (number, (job, task)) in (veterans.len()..).zip(veterans) {
+            scheduler.add_tasks(job, &task, 1 + props.random.u32(..20))?;
+            let newcomer = scheduler.submit(props.job(number, scheduler.now()))?;
+            scheduler.add_tasks(newcomer, &props.task(number), 2 + props.random.u32(..4))?;
+            self.jobs.extend([job, newcomer]);
+        }
+        scheduler.refresh_if_due()?;
+        scheduler.advance_to(scheduler.now() + props.pause() / 4);
+        if scene.twist == Twist::Offline {
+            self.nodes.iter().try_for_each(|&node| scheduler.set_node_online(node, false))?;
+        } else if scene.twist == Twist::OverMaximum {
+            let research = &mut queues.children[0];
+            research.max = [(VCORE.to_owned(), CORE)].into();
+            research.guaranteed.clear();
+            research.children.iter_mut().for_each(|leaf| leaf.guaranteed.clear());
+            scheduler.set_queues(&queues)?;
+        }
+        scheduler.refresh_if_due()?;
+        let calls = self.take_down(role)?;
+        Ok(self.round_off(calls, scene))
+    }
+
+    fn clear(&mut self) -> Result<()> {
+        if !self.jobs.is_empty() {
+            // A policy may keep what it has worked out for as long as `now` stays the same.
+            self.scheduler.advance_to(self.scheduler.now() + MINUTE);
+        }
+        self.jobs.drain(..).try_for_each(|job| self.scheduler.remove_job(job))?;
+        Ok(self.nodes.drain(..).try_for_each(|node| self.scheduler.remove_node(node))?)
+    }
+
+    fn take_down(&mut self, role: Role) -> Result<Vec<Call>> {
+        let (sender, calls) = mpsc::channel();
+        let stand_in = || StandIn::reporting_to(&sender, role.scope);
+        let mut policy = match role.slot {
+            Slot::Fairness => Policy::Fairness(Box::new(stand_in())),
+            Slot::Vcores => Policy::Vcores(Box::new(stand_in())),
+            Slot::Victims => Policy::Victims(Box::new(stand_in())),
+        };
+        let question = self.scheduler.question(role.slot, EVERYTHING);
+        question.put_to(&mut policy).map_err(anyhow::Error::msg)?;
+        if role.divides {
+            // Only a refresh works out which queues are blocked.
+            let usual = self.scheduler.set_fairness(Box::new(stand_in().dividing()));
+            self.scheduler.refresh_if_due()?;
+            self.scheduler.set_fairness(usual);
+        }
+        Ok(calls.try_iter().collect())
+    }
+
+    /// Drops the surplus of requests, and sets what only evictions would bring about.
+    fn round_off(&mut self, mut calls: Vec<Call>, scene: &Scene) -> Vec<Call> {
+        let is_fit = |call: &Call| matches!(call.input, Input::Fit(..));
+        let mut fits: Vec<Call> = calls.extract_if(.., |call| is_fit(call)).collect();
+        self.random.shuffle(&mut fits);
+        calls.extend(fits.into_iter().take(if scene.is_thorough { 4 } else { 1 }));
+        for call in &mut calls {
+            let Input::Assess(asking, candidates) = &mut call.input else { continue };
+            candidates.truncate(apportion_wasm::MAX_BATCH);
+            let most = if scene.twist == Twist::Huge { 100_000 } else { 2 };
+            candidates.iter_mut().for_each(|task| task.evictions = self.random.u32(..=most));
+            if scene.twist == Twist::OverMaximum {
+                // Nobody asks for that room: only the queue is named.
+                let (queue, resources) = (candidates[0].queue, asking.resources.len());
+                candidates.retain(|task| task.queue == queue);
+                let resources = vec![0.0; resources].into();
+                *asking = TaskFacts { queue, resources, ..TaskFacts::default() };
+            }
+        }
+        calls
+    }
+}
+
+/// Makes up the queues, nodes and jobs of one scene.
+struct Props<'a> {
+    scene: &'a Scene,
+    random: Rng,
+}
+
+impl Props<'_> {
+    fn is(&self, twist: Twist) -> bool {
+        self.scene.twist == twist
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.random.usize(..choices.len())]
+    }
+
+    fn pause(&mut self) -> Millis {
+        let pace = self.scene.twist.pace();
+        pace + self.random.i64(0..=pace)
+    }
+
+    fn jobs_in_wave(&self) -> usize {
+        match self.scene.twist {
+            Twist::Crowd => CROWD_JOBS,
+            _ if self.scene.is_thorough => 2 * LEAVES.len(),
+            _ => LEAVES.len(),
+        }
+    }
+
+    fn labels(&mut self) -> Labels {
+        match &self.scene.labels {
+            Labelling::Alike(labels) => labels.clone(),
+            Labelling::Mixed { keys, values } => {
+                let mut draw = || values.get(self.random.usize(..values.len() * 5 / 4)).cloned();
+                keys.iter().filter_map(|key| Some((key.clone(), draw()?))).collect()
+            }
+        }
+    }
+
+    /// So many cores and gibibytes, at the scene's scale.
+    fn amounts(&self, cores: f64, gibibytes: Amount) -> Quantities {
+        let (core, gibibyte) = match self.scene.twist {
+            Twist::Huge => (CORE << 22, GIB << 21),
+            Twist::Tiny => (1, 1),
+            _ => (CORE, GIB),
+        };
+        let cores = (cores * core as f64) as Amount;
+        [(VCORE.to_owned(), cores), (MEMORY.to_owned(), gibibytes * gibibyte)].into()
+    }
+
+    fn queue(&mut self, name: &str, guaranteed_cores: f64, children: Vec<QueueSpec>) -> QueueSpec {
+        let mut guaranteed = self.amounts(guaranteed_cores, 2 * guaranteed_cores as Amount);
+        if self.is(Twist::NoGuarantees) {
+            guaranteed.clear();
+        }
+        let weight = match self.scene.twist {
+            Twist::Huge => 1_000_000 * UNIT_WEIGHT,
+            Twist::Tiny => 1,
+            _ => self.pick(&[500, UNIT_WEIGHT, 3 * UNIT_WEIGHT]),
+        };
+        let (properties, is_parent) = (self.labels(), !children.is_empty());
+        QueueSpec { guaranteed, weight, properties, is_parent, children, ..QueueSpec::named(name) }
+    }
+
+    /// `models` always runs past its guarantee, so that there are tasks to evict.
+    fn queues(&mut self) -> QueueSpec {
+        let [data, web] = [(); 2].map(|()| self.pick(&[1.0, 4.0, 20.0]));
+        let leaves = vec![self.queue("models", 1.0, vec![]), self.queue("data", data, vec![])];
+        let mut top = vec![
+            self.queue("research", 1.0 + data, leaves),
+            self.queue("web", web, vec![]),
+            self.queue("idle", 2.0, vec![]),
+        ];
+        top[1].max = self.amounts(24.0, 96);
+        if self.is(Twist::UnprovidedResource) {
+            top[0].guaranteed.insert(UNPROVIDED.to_owned(), CORE);
+            top[1].max.insert(GPU.to_owned(), 0);
+        } else if self.is(Twist::Crowd) {
+            top.extend((0..CROWD_QUEUES).map(|it| self.queue(&format!("team-{it}"), 1.0, vec![])));
+        }
+        QueueSpec { properties: self.labels(), ..QueueSpec::root(top) }
+    }
+
+    fn nodes(&mut self) -> Vec<NodeSpec> {
+        let processors: &[(f64, f64, u32)] = match self.scene.twist {
+            Twist::NoNodes => &[],
+            Twist::Huge => &[(16.0, 100.0, 256), (32.0, 1.0, 2)],
+            Twist::Tiny => &[(16.0, 0.001, 1), (32.0, 1.0, 2), (1.0, 1.0, 2), (0.0, 1.0, 1)],
+            Twist::Crowd => &[(256.0, 1.0, 1), (512.0, 1.5, 2), (384.0, 0.8, 4)],
+            _ => &[(16.0, 1.0, 1), (32.0, 1.5, 2), (8.0, 0.8, 4)],
+        };
+        let node = |(number, &(cores, speed, threads_per_core)): (usize, &(f64, f64, u32))| {
+            let mut resources = self.amounts(cores, 4 * cores as Amount);
+            if self.is(Twist::ExtraResources) && number > 0 {
+                resources.extend([(GPU.to_owned(), 8 * CORE), ("storage".to_owned(), 900 * GIB)]);
+            }
+            let (name, labels) = (format!("node-{number}"), Arc::new(self.labels()));
+            NodeSpec { name, resources, speed, threads_per_core, labels }
+        };
+        processors.iter().enumerate().map(node).collect()
+    }
+
+    fn job(&mut self, number: usize, submitted: Millis) -> JobSpec {
+        let queue = match self.scene.twist {
+            Twist::Crowd => format!("root.team-{}", number % CROWD_QUEUES),
+            _ => LEAVES[number % LEAVES.len()].to_owned(),
+        };
+        let user = self.pick(&["user-a", "user-b", "user-c"]);
+        JobSpec {
+            name: format!("job-{number}").into(),
+            queue: queue.into(),
+            user: (!self.is(Twist::NothingOptional)).then(|| user.into()),
+            labels: Arc::new(self.labels()),
+            submitted,
+            gang: if number % 4 == 2 { 2 } else { 0 },
+            ..JobSpec::default()
+        }
+    }
+
+    fn task(&mut self, number: usize) -> TaskSpec {
+        let (cores, gibibytes) = (self.pick(&[1.0, 2.5, 4.0]), self.pick(&[1, 4, 12]));
+        let mut resources = self.amounts(cores, gibibytes);
+        match (self.scene.twist, number % 4) {
+            (Twist::ExtraResources, 1 | 3) => _ = resources.insert(GPU.to_owned(), CORE),
+            (Twist::Tiny, 1) => _ = resources.remove(VCORE),
+            (Twist::Tiny, 2) => _ = resources.remove(MEMORY),
+            (Twist::Tiny, 3) => resources.clear(),
+            _ => {}
+        }
+        let (priority, estimate, grace, threads) = match self.scene.twist {
+            Twist::Huge => ([i32::MAX, i32::MIN][number / 3 % 2], MAX_TIME, 365 * DAY, 1_000_000),
+            Twist::Tiny => (-1, (number / 3 % 2) as Millis, 0, 1),
+            // Some estimates run out before the scene ends, and some tasks are nearly done.
+            _ => (
+                self.pick(&[-5, 0, 0, 10, 1000]),
+                self.pick(&[10 * MINUTE, 100 * MINUTE, 150 * MINUTE, DAY]),
+                self.pick(&[0, 30 * SECOND]),
+                self.pick(&[1, 2, 8]),
+            ),
+        };
+        let is_told = !self.is(Twist::NothingOptional);
+        let request =
+            Request { resources, threads: is_told.then_some(threads), ..Request::default() };
+        let estimate = is_told.then_some(estimate);
+        TaskSpec { priority, estimate, grace, ..TaskSpec::new(Arc::new(request)) }
+    }
+}
