@@ -4,6 +4,7 @@ mod bad_input;
 mod bad_policies;
 mod check;
 mod compare;
+mod compatibility;
 mod deficit;
 mod deficit_costs;
 mod environment;
