@@ -15,8 +15,8 @@ pub static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
 
 const MAX_NAME_BYTES: usize = 64;
 
-/// The folder's name becomes the policy's. It needs no toolchain, and replaces no file.
-pub fn create(folder: &Path, language: Language, kind: Slot) -> Result<()> {
+/// Returns the policy's name, which is the folder's. It needs no toolchain, and replaces no file.
+pub fn create(folder: &Path, language: Language, kind: Slot) -> Result<String> {
     let shown = folder.display();
     let absolute = std::path::absolute(folder).context("a project needs a name")?;
     check_name(&absolute.file_name().unwrap_or_default().to_string_lossy())?;
@@ -51,7 +51,8 @@ pub fn create(folder: &Path, language: Language, kind: Slot) -> Result<()> {
             project.write(file_name(&path.to_string_lossy()), fill_in(template.contents()))?;
         }
     }
-    toolchain.support(&project)
+    toolchain.support(&project)?;
+    Ok(project.name)
 }
 
 /// Git and Cargo would obey a template that had its real name.

@@ -34,11 +34,12 @@ pub struct Build {
 }
 
 pub fn new(&New { ref folder, lang, kind }: &New) -> Result<()> {
-    project::create(folder, lang, kind)?;
-    let folder = typed(folder);
+    let name = project::create(folder, lang, kind)?;
+    let (folder, component) = (typed(folder), typed(&folder.join(format!("{name}.wasm"))));
     terminal::print(format_args!(
         "Made a {kind} policy in {folder}. Its README says what to edit. To build and test it:\n\n    \
-         apportion policy build {folder}\n    apportion policy test {folder}/cases.yaml"
+         apportion policy build {folder}\n    apportion policy check {component}\n    \
+         apportion policy test {folder}/cases.yaml"
     ))
 }
 
