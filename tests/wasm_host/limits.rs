@@ -46,6 +46,20 @@ fn memories_count_together() {
 }
 
 #[test]
+fn a_slow_leak_gets_a_fresh_instance_and_a_fast_one_is_a_fault() {
+    let limits = Limits { memory_bytes: 1000 * PAGE, ..Limits::default() };
+    let leaking = |pages: usize| {
+        let grow = format!("(drop (memory.grow (i32.const {pages})))");
+        start_within(&guest().rank_each(&grow), limits)
+    };
+    let call_often = |policy: &mut _| (0..2000).try_for_each(|_| rank(policy, [1]).map(drop));
+    let mut slow = leaking(1);
+    call_often(&mut slow).unwrap();
+    assert!((250 * PAGE..260 * PAGE).contains(&slow.stats().peak_memory_bytes));
+    assert_fails(call_often(&mut leaking(20)), "memory limit");
+}
+
+#[test]
 fn tables_are_capped() {
     let grow = "(drop (table.grow $table (ref.null func) (i32.const 2000000)))";
     let guest = guest().define("(table $table 1 funcref)").rank_each(grow);

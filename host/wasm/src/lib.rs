@@ -21,6 +21,7 @@ mod slots;
 mod state;
 mod text;
 mod ticker;
+mod wear;
 mod wit;
 
 pub use compiled::{Compiled, Interfaces};

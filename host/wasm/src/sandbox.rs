@@ -11,6 +11,7 @@ use crate::limits::{Budget, MAX_HANDLES};
 use crate::state::State;
 use crate::text::printable;
 use crate::ticker::ticks_covering;
+use crate::wear::Wear;
 use crate::{Compiled, Fuel, Limits, LoadCause, LoadError, convert, wit};
 
 const MAX_REFUSAL_BYTES: usize = 1024;
@@ -72,8 +73,9 @@ pub struct Sandbox<E> {
     limits: Limits,
     timeout_ticks: u64,
     store: Store<State>,
-    /// `None` while the store is empty: at first, and after a fault.
+    /// `None` while the store is empty: at first, after a fault, and once an instance is worn.
     exports: Option<E>,
+    wear: Wear,
     pub manifest: Manifest,
     pub victim_inputs: VictimInputs,
     pub stats: CallStats,
@@ -96,6 +98,7 @@ impl<E: Exports> Sandbox<E> {
             timeout_ticks: ticks_covering(limits.timeout),
             store: empty_store(compiled, &limits),
             exports: None,
+            wear: Wear::default(),
             manifest: Manifest::default(),
             victim_inputs: VictimInputs::ALL,
             stats: CallStats::default(),
@@ -129,7 +132,11 @@ impl<E: Exports> Sandbox<E> {
         let spent = Fuel { used: fuel, budget: budget.fuel };
         self.store.data().observe(|seen| seen.call_fuel.raise_to(spent));
         let answer = self.settle(result, step, budget)?;
-        self.exports = Some(exports);
+        if self.wear.is_worn_after_call(self.store.data().footprint.memory_bytes) {
+            self.discard_instance();
+        } else {
+            self.exports = Some(exports);
+        }
         Ok(answer)
     }
 
@@ -138,7 +145,7 @@ impl<E: Exports> Sandbox<E> {
         self.instantiate().map_err(|cause| {
             self.discard_instance();
             self.stats.faults += 1;
-            CallError(format!("on a restart after a fault, it {cause}"))
+            CallError(format!("on a restart, it {cause}"))
         })
     }
 
@@ -160,6 +167,7 @@ impl<E: Exports> Sandbox<E> {
             let (inputs,) = self.set_up("in `reads`", |store| reads.call(store, ()))?;
             self.victim_inputs = convert::victim_inputs(inputs);
         }
+        self.wear = Wear::new(self.store.data().footprint.memory_bytes, self.limits.memory_bytes);
         Ok(exports)
     }
 
@@ -209,6 +217,7 @@ impl<E: Exports> Sandbox<E> {
     }
 
     /// A store is unusable after a trap. This frees its memory now; the next call starts afresh.
+    #[cold]
     fn discard_instance(&mut self) {
         let fresh = empty_store(&self.compiled, &self.limits);
         let old = std::mem::replace(&mut self.store, fresh);
