@@ -84,8 +84,11 @@ fn a_crash_report_keeps_its_message_whichever_end_it_is_at() {
         rank(&mut start(&guest().with_print("stderr").rank(&code)), [1]).unwrap_err()
     };
     let frames = lines("frame");
-    for report in [format!("panic: no tenant\n{frames}"), format!("Traceback :\n{frames}no tenant")]
-    {
+    for report in [
+        format!("panic: no tenant\n{frames}"),
+        format!("Traceback :\n{frames}no tenant"),
+        format!("no tenant\nStack:\n{frames}"),
+    ] {
         let error = quoted(report);
         assert!(error.contains("no tenant") && !error.contains("chatter"), "{error}");
         assert!(error.lines().count() <= 10, "{error}");

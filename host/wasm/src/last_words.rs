@@ -12,6 +12,17 @@ const LINE_BYTES: usize = 300;
 /// How runtimes open a crash report. What came before was only chatter.
 const OPENINGS: [&str; 4] = ["panicked at ", "panic: ", "fatal error: ", "Traceback "];
 
+/// SpiderMonkey has no opening, but puts this line right after its message.
+const AFTER_MESSAGE: &str = "Stack:";
+
+/// What runtimes say of themselves as they stop, which is of no use to a policy's author.
+const NOISE: [&str; 4] = [
+    "note: run with `RUST_BACKTRACE",
+    "thread '<unnamed>' (1) panicked at runtime/src/lib.rs",
+    "Python function threw an unexpected exception",
+    "Redirecting call to abort()",
+];
+
 #[derive(Default)]
 pub struct LastWords {
     first: Vec<String>,
@@ -22,9 +33,14 @@ pub struct LastWords {
 
 impl LastWords {
     pub fn remember(&mut self, line: &str) {
-        // Rust's advice to set a variable is of no use without an environment.
-        if line.starts_with("note: run with `RUST_BACKTRACE") {
+        if NOISE.iter().any(|noise| line.starts_with(noise)) {
             return;
+        }
+        if !self.has_opened
+            && line == AFTER_MESSAGE
+            && let Some(message) = self.last.pop_back()
+        {
+            *self = Self { first: vec![message], has_opened: true, ..Self::default() };
         }
         if !self.has_opened && OPENINGS.iter().any(|opening| line.starts_with(opening)) {
             *self = Self { has_opened: true, ..Self::default() };
