@@ -3,12 +3,11 @@
 mod support;
 
 use std::collections::VecDeque;
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
-use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use apportion_config::QueueConfig;
@@ -250,27 +249,18 @@ fn rust_policy(name: &str, number: u32) -> Result<Vec<u8>> {
     Ok([component, b"\0\x09\x04copy", &number.to_le_bytes()].concat())
 }
 
-/// `None` if the tool is not installed.
+/// `None` if the toolchain is not installed.
 fn build_python_policy() -> Result<Option<Vec<u8>>> {
-    let chosen = env::var_os("APPORTION_COMPONENTIZE_PY").map(PathBuf::from);
-    let tool = chosen.clone().unwrap_or_else(|| "componentize-py".into());
-    let (repository, folder) =
-        (Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), TempDir::new()?);
-    // Python leaves files beside its source.
-    fs::copy(repository.join("examples/least-allocated/app.py"), folder.path().join("app.py"))?;
+    if Command::new("componentize-py").arg("--version").output().is_err() {
+        println!("Python is skipped: put componentize-py on PATH.");
+        return Ok(None);
+    }
+    let project = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/drf/python");
+    let folder = TempDir::new()?;
     let component = folder.path().join("policy.wasm");
-    let mut command = Command::new(&tool);
-    command.arg("-d").arg(repository.join("wit/0.1.0"));
-    command.args(["-w", "fairness-policy", "componentize", "app", "-p"]).arg(folder.path());
-    let output = match command.arg("-o").arg(&component).output() {
-        Err(error) if error.kind() == ErrorKind::NotFound && chosen.is_none() => {
-            println!(
-                "Python is skipped: put componentize-py on PATH, or in APPORTION_COMPONENTIZE_PY."
-            );
-            return Ok(None);
-        }
-        output => output.with_context(|| format!("cannot run {}", tool.display()))?,
-    };
+    let mut command = Command::new(env!("CARGO_BIN_EXE_apportion"));
+    let output =
+        command.args(["policy", "build"]).arg(project).arg("-o").arg(&component).output()?;
     ensure!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     Ok(Some(fs::read(component)?))
 }

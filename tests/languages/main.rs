@@ -5,7 +5,10 @@
 #[path = "../cli/harness.rs"]
 #[allow(dead_code, reason = "each test binary uses a part")]
 mod harness;
+mod interpreted;
+mod js;
 mod project;
+mod python;
 mod rust;
 
 use harness::{Folder, real_data, repository};

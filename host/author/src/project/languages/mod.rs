@@ -4,6 +4,7 @@ mod bindings;
 mod c;
 mod go;
 mod js;
+mod package;
 mod python;
 mod rust;
 

@@ -1,0 +1,13 @@
+"""Write scheduling policies for Apportion.
+
+`policy.py` defines a class called `Policy` that extends `fairness.Fairness`, `vcores.Vcores` or
+`victims.Victims`. A module of this package can be imported only if `wit/world.wit` has its kind.
+"""
+
+from wit_world.exports.plugin import Needs, Scope
+from wit_world.imports import host
+
+from .plugin import Plugin
+from .settings import Settings, SettingsError
+
+__all__ = ["Needs", "Plugin", "Scope", "Settings", "SettingsError", "host"]
