@@ -2,6 +2,9 @@
 //!
 //! All are ignored by default, since they need those toolchains: `.ci/languages` installs them.
 
+mod c;
+mod every_slot;
+mod go;
 #[path = "../cli/harness.rs"]
 #[allow(dead_code, reason = "each test binary uses a part")]
 mod harness;

@@ -1,0 +1,54 @@
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::sync::LazyLock;
+
+use crate::every_slot::{self, Guest};
+use crate::harness::Output;
+use crate::project::Project;
+
+static GUEST: LazyLock<Guest> =
+    LazyLock::new(|| Guest::build("go", include_str!("guests/every_slot.go")));
+
+every_slot::tests!();
+
+#[test]
+#[ignore = "needs the language's toolchain"]
+fn a_panic_shows_its_message_and_function() {
+    GUEST.shows_a_crash("main.(*policy).Rank");
+}
+
+#[test]
+#[ignore = "needs the language's toolchain"]
+fn ranks_in_flat_memory_through_many_collections() {
+    let collections = GUEST.ranks_in_flat_memory()[0].tie;
+    assert!(collections > 50.0, "{collections}");
+}
+
+#[test]
+#[ignore = "needs the language's toolchain"]
+fn a_method_that_the_world_leaves_out_is_not_ignored() {
+    let project =
+        Project::new("go", "fairness").with("policy.go", include_str!("guests/every_slot.go"));
+    let output = project.run(&["policy", "check", &project.build()]);
+    let said = output.stdout + &output.stderr;
+    assert!(output.status != Some(0) && said.contains("wit/world.wit does not export"), "{said}");
+}
+
+#[test]
+#[ignore = "needs the language's toolchain"]
+fn a_compiler_error_is_shown() {
+    let source = "package main\n\nfunc main() { noSuchFunction() }\n";
+    let project = Project::new("go", "vcores").with("policy.go", source);
+    project.try_build().fails(2, &["policy.go:3", "noSuchFunction", "the build failed"]);
+}
+
+#[test]
+fn a_missing_or_old_compiler_gets_the_command_that_installs_one() {
+    let project = Project::new("go", "victims").with("old/go", "#!/bin/sh\necho go1.19.8\n");
+    let old = project.folder.path("mine/old");
+    let build =
+        || Output::of(project.folder.command(&["policy", "build", "mine"]).env("PATH", &old));
+    build().fails(2, &["Go 1.24 or later.", "https://go.dev/dl/go1."]);
+    fs::set_permissions(old.join("go"), fs::Permissions::from_mode(0o755)).unwrap();
+    build().fails(2, &["Go 1.24 or later, not go1.19.8", "https://go.dev/dl/go1."]);
+}
