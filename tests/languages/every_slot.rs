@@ -72,6 +72,8 @@ fn jobs(ids: Range<Id>) -> Claimants {
 fn assert_flat(mut round: impl FnMut() -> CallStats) {
     let peaks: Vec<_> = (0..ROUNDS).map(|_| round().peak_memory_bytes).collect();
     assert_eq!(peaks[ROUNDS / 2], peaks[ROUNDS - 1], "{peaks:?}");
+    // The host replaces an instance that nears its limit, which would make a leak look flat.
+    assert!(peaks[ROUNDS - 1] < 64 << 20, "{peaks:?}");
 }
 
 impl Guest {

@@ -3,7 +3,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::LazyLock;
 
 use crate::every_slot::{self, Guest};
-use crate::harness::Output;
+use crate::harness::{Output, repository};
 use crate::project::Project;
 
 static GUEST: LazyLock<Guest> =
@@ -29,9 +29,8 @@ fn ranks_in_flat_memory_through_many_collections() {
 fn a_method_that_the_world_leaves_out_is_not_ignored() {
     let project =
         Project::new("go", "fairness").with("policy.go", include_str!("guests/every_slot.go"));
-    let output = project.run(&["policy", "check", &project.build()]);
-    let said = output.stdout + &output.stderr;
-    assert!(output.status != Some(0) && said.contains("wit/world.wit does not export"), "{said}");
+    let flags = ["simulate", &repository("examples/teams.yaml"), "--fairness", &project.build()];
+    project.run(&flags).fails(1, &["`shares`, but wit/world.wit does not export it"]);
 }
 
 #[test]
