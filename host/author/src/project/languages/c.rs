@@ -17,9 +17,10 @@ static SDK: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates/c/sdk");
 const GENERATED: &str = "apportion/generated";
 /// One flag on each line. Editors read this file too.
 const FLAGS_FILE: &str = "compile_flags.txt";
-/// With the stack below the data, an overflow traps and corrupts nothing.
-const LINK_FLAGS: [&str; 4] =
-    ["-mexec-model=reactor", "-Wl,--stack-first", "-Wl,-z,stack-size=1048576", "-Wl,--strip-debug"];
+const LINK_FLAGS: [&str; 3] =
+    ["-mexec-model=reactor", "-Wl,-z,stack-size=1048576", "-Wl,--strip-debug"];
+/// With the stack below the data, an overflow traps and corrupts nothing. zig always puts it there.
+const STACK_FIRST: &str = "-Wl,--stack-first";
 /// Older compilers and libraries know the target by the second name.
 const TARGETS: [&str; 2] = ["--target=wasm32-wasip1", "--target=wasm32-wasi"];
 const INSTALL: &str = if cfg!(target_os = "macos") {
@@ -97,7 +98,7 @@ fn compiler(project: &Project, scratch: &Path) -> Result<Command> {
         let clang = path::absolute(sdk)?.join("bin/clang");
         ensure!(clang.is_file(), "WASI_SDK_PATH is set, but there is no {}", clang.display());
         let mut command = Command::new(clang);
-        command.current_dir(&project.folder).arg(TARGETS[0]);
+        command.current_dir(&project.folder).args([TARGETS[0], STACK_FIRST]);
         return Ok(command);
     }
     let find = |program, arguments: &[&str]| {
@@ -116,8 +117,9 @@ fn compiler(project: &Project, scratch: &Path) -> Result<Command> {
             .is_some_and(|output| output.status.success())
     };
     (TARGETS.into_iter().find(works))
-        .and_then(|target| find("clang", &[target]))
-        .or_else(|| find("zig", &["cc", TARGETS[1]]))
+        .and_then(|target| find("clang", &[target, STACK_FIRST]))
+        // zig turns assertions off when it optimises.
+        .or_else(|| find("zig", &["cc", TARGETS[1], "-UNDEBUG"]))
         .ok_or_else(|| {
             let what = "a C compiler for WASI: clang with wasi-libc, zig, or wasi-sdk named by \
                         WASI_SDK_PATH";
