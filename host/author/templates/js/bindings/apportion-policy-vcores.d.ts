@@ -18,7 +18,7 @@ declare module 'apportion:policy/vcores@0.1.0' {
      */
     node: Id,
     /**
-     * The node's `cpu`.
+     * The node's `cpu`, which on Kubernetes counts hardware threads.
      */
     cores: number,
     /**
