@@ -14,6 +14,7 @@ mod grace;
 #[path = "../support/guests.rs"]
 mod guests;
 mod harness;
+mod installed;
 mod measures;
 mod placement;
 mod policy_check;

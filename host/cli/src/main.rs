@@ -1,6 +1,8 @@
 //! The `apportion` command: arguments and wiring.
 
 mod check;
+mod completions;
+mod example;
 mod explain;
 mod failure;
 mod loader;
@@ -13,14 +15,20 @@ mod study;
 mod terminal;
 
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
-use clap::{Parser, Subcommand};
+use apportion_wasm::INTERFACE_VERSION;
+use clap::{CommandFactory, Parser, Subcommand};
+
+static VERSION: LazyLock<String> = LazyLock::new(|| {
+    format!("{} (policy interface {INTERFACE_VERSION})", env!("CARGO_PKG_VERSION"))
+});
 
 /// A cluster scheduler whose policies are WebAssembly components.
 #[derive(Parser)]
 #[command(
     name = "apportion",
-    version,
+    version = VERSION.as_str(),
     after_help = "Exit status: 0 done, 1 a check or a policy failed, 2 bad usage or input."
 )]
 struct Arguments {
@@ -45,6 +53,10 @@ enum Command {
     /// Write, build and test policies, put one in use, or go back
     #[command(subcommand)]
     Policy(policy::Command),
+    /// List the example scenarios, or print one
+    Example(example::Arguments),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -61,6 +73,8 @@ fn main() -> ExitCode {
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Policy(command) => policy::run(&command),
+        Command::Example(arguments) => example::run(&arguments),
+        Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
     };
     outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
 }
