@@ -28,6 +28,7 @@ mod reasons;
 mod report;
 mod rules;
 mod simulate;
+mod slips;
 mod startup;
 mod traces;
 mod vcores;

@@ -97,7 +97,8 @@ fn a_report_that_cannot_be_written_costs_neither_an_input_nor_the_summary() {
     let folder = Folder::with("w.yaml", SCENARIO);
     folder.run(&["simulate", "w.yaml", "--report", "w.yaml"]).fails(2, &["will not overwrite"]);
     assert_eq!(folder.read("w.yaml"), SCENARIO);
-    let output = folder.run(&["simulate", "w.yaml", "--report", "missing/r.html"]);
+    std::fs::create_dir(folder.path("taken")).unwrap();
+    let output = folder.run(&["simulate", "w.yaml", "--report", "taken"]);
     assert!(output.stdout.contains("root.a"));
-    output.fails(2, &["missing/r.html: cannot write it"]);
+    output.fails(2, &["taken: cannot write it"]);
 }

@@ -5,7 +5,7 @@ pub mod examine;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Error, Result, anyhow, bail};
+use anyhow::{Error, Result, anyhow, bail, ensure};
 use apportion_config::{PolicyConfig, PolicyDirectory, PolicySource, QueueConfig};
 use apportion_core::policy::{Manifest, Scope, Slot};
 use apportion_live::report::Role;
@@ -23,6 +23,11 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { directory }: &Arguments) -> Result<()> {
+    ensure!(
+        !directory.is_file(),
+        "{}: this checks a whole folder; for one file, use `apportion policy check FILE.wasm` or `apportion queues FILE.yaml`",
+        directory.display()
+    );
     let components = contents::components(directory)?;
     let runtime = runtime::start(Some(directory), None)?;
     let mut problems = Problems::default();

@@ -37,6 +37,10 @@ impl Flags {
                 !(path.exists() && inputs.contains(&resolved(path))),
                 "{shown}: will not overwrite an input of this run"
             );
+            let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
+            if let Some(folder) = folder.filter(|it| !it.is_dir()) {
+                anyhow::bail!("{shown}: cannot write it: there is no folder {}", folder.display());
+            }
             if let Some((other, _)) =
                 outputs[..position].iter().find(|(_, other)| resolved(other) == resolved(path))
             {

@@ -17,6 +17,8 @@ use apportion_sim::workload::Workload;
 use crate::terminal;
 
 const MOST_VARIANTS: usize = 64;
+/// A load from here up is more likely a percentage without its sign.
+const SUSPECT_LOAD: f64 = 10.0;
 
 pub const ABOUT_POLICIES: &str = "A POLICY is a built-in's name or the path of a .wasm file, with optional settings: mine.wasm:boost=2,other=1";
 
@@ -36,7 +38,7 @@ pub struct Flags {
     /// What may pass a job that does not fit [default: easy for a trace with estimates, else greedy]
     #[arg(long, value_name = "none|easy|greedy", value_parser = parse_backfill)]
     backfill: Vec<Backfill>,
-    /// A setting of the scheduler, such as half-life=1d, refresh=5m or nodesort=binpacking
+    /// A setting of the scheduler, as in refresh=5m: refresh, half-life, period, reserve-after, locality, nodesort or preemption
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_setting)]
     set: Vec<Setting>,
     /// Nodes to use instead of the workload's own
@@ -54,10 +56,10 @@ pub struct Flags {
     /// A folder with policies.yaml, queues.yaml and .wasm files
     #[arg(long, value_name = "DIR")]
     pub policies: Vec<PathBuf>,
-    /// Scale the arrivals to this offered load, such as 0.9
+    /// Scale the arrivals to this offered load, such as 0.9 or 90%
     #[arg(long, value_name = "FRACTION", value_parser = parse_load)]
     load: Vec<f64>,
-    /// Play only the jobs submitted in this time after the first, such as 30d..60d
+    /// Play only the jobs submitted in this time after the first, such as 30d..60d; a bare number is seconds
     #[arg(long, value_name = "FROM..TO")]
     window: Option<Window>,
     /// Stop this long after the start, such as 90m or 7d
@@ -137,6 +139,12 @@ impl Flags {
             count <= MOST_VARIANTS,
             "the flags make {count} variants, over the limit of {MOST_VARIANTS}"
         );
+        for load in self.load.iter().filter(|load| **load >= SUSPECT_LOAD) {
+            let warning = format!(
+                "--load {load} is {load} times what the cluster can do; for a percentage, write {load}%"
+            );
+            terminal::tell("warning", warning);
+        }
         let (mut read, mut warned) = (Vec::<(read::Options, Workload)>::new(), BTreeSet::new());
         let variant = |mut number: usize| {
             let mut values = Vec::new();

@@ -6,11 +6,25 @@ mod flags;
 mod provenance;
 pub mod simulate;
 
+use apportion_config::settings;
 use apportion_sim::Unloadable;
 
 fn with_origin(Unloadable { origin, error }: Unloadable<anyhow::Error>) -> anyhow::Error {
+    let error = with_hint(error);
     match origin.0 {
         Some((file, line)) => error.context(format!("{}:{line}", file.display())),
+        None => error,
+    }
+}
+
+/// The scheduler's settings are easily taken for a policy's. A refusal is the policy's own text,
+/// so only that can tell.
+fn with_hint(error: anyhow::Error) -> anyhow::Error {
+    let refusal = format!("{error:#}");
+    match settings::KEYS.iter().find(|key| refusal.contains(&format!("unknown setting `{key}`"))) {
+        Some(key) => {
+            error.context(format!("`{key}` is the scheduler's setting (--set {key}=VALUE)"))
+        }
         None => error,
     }
 }
