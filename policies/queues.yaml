@@ -1,5 +1,5 @@
 # The queue tree, in YuniKorn's format. `apportion queues queues.yaml` checks and shows it;
-# docs/queues.md has every key.
+# docs/formats.md has every key.
 partitions:
   - name: default
     # nodesortpolicy: {type: binpacking} # fill nodes one by one; the default, fair, spreads tasks

@@ -1,4 +1,4 @@
-//! The costs of the deficit rules, as `docs/policies.md` states them.
+//! The costs of the deficit rules, as `docs/reference/policies.md` states them.
 
 use crate::harness::example;
 

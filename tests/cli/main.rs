@@ -15,6 +15,7 @@ mod grace;
 mod guests;
 mod harness;
 mod installed;
+mod manual;
 mod measures;
 mod placement;
 mod policy_check;

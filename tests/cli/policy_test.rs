@@ -422,7 +422,7 @@ fn a_file_needs_cases_and_a_policy() {
 
 #[test]
 fn the_manuals_examples_pass() {
-    let manual = std::fs::read_to_string(repository("docs/cases.md")).unwrap();
+    let manual = std::fs::read_to_string(repository("docs/reference/testing.md")).unwrap();
     let blocks = manual.split("```yaml\n").skip(1).filter_map(|it| it.split("```").next());
     let mut folder = Folder::new();
     let mut arguments = vec!["policy".to_owned(), "test".to_owned()];

@@ -1,4 +1,5 @@
-//! The rules of `docs/rules.md`, each on a worked example. Each module says where its own is from.
+//! The published rules of `docs/reference/policies.md`, each on a worked example. Each module says
+//! where its own is from.
 
 use crate::harness::{Folder, Simulation, scenario};
 

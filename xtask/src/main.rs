@@ -16,7 +16,7 @@ usage: cargo xtask CHORE
 
     build-policies    rebuild policies/NAME.wasm from plugins/NAME
     check-policies    fail if a committed policy differs from its source
-    build-reference   rewrite docs/interface.md from the WIT
+    build-reference   rewrite docs/reference/interface.md from the WIT
     check-reference   fail if that page differs from the WIT";
 
 fn main() -> ExitCode {

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use wit_parser::{Docs, Interface, Resolve, Type, TypeDefKind, WorldItem, WorldKey};
 
-pub const PAGE: &str = "docs/interface.md";
+pub const PAGE: &str = "docs/reference/interface.md";
 const WIT: &str = "wit/0.1.0/policy.wit";
 
 pub fn page(root: &Path) -> Result<String> {
@@ -15,8 +15,8 @@ pub fn page(root: &Path) -> Result<String> {
     let package = &resolve.packages[package];
     let mut page = format!(
         "# The policy interface\n\n\
-         This is `{}`. `cargo xtask build-reference` writes the page from [`{WIT}`](../{WIT}).\n\
-         The [guide](authoring.md) shows how each language spells it.\n\n\
+         This is `{}`. `cargo xtask build-reference` writes the page from [`{WIT}`](../../{WIT}).\n\
+         The [guide](../authors.md) shows how each language spells it.\n\n\
          | World | Exports | Meaning |\n|---|---|---|\n",
         package.name
     );

@@ -1,4 +1,4 @@
-//! Bounds on input, far above real use. `docs/queues.md` and `docs/workloads.md` list them.
+//! Bounds on input, far above real use. `docs/limits.md` lists them.
 
 use apportion_core::{DAY, Millis};
 

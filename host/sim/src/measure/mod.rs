@@ -1,5 +1,5 @@
 //! The measures by which runs are compared. They are worked out from a run's record alone, so no
-//! policy has a say in its own yardstick. `docs/measures.md` defines each.
+//! policy has a say in its own yardstick. `docs/reference/simulation.md` defines each.
 
 mod groups;
 mod jobs;

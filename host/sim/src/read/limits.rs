@@ -1,4 +1,4 @@
-//! Bounds on a workload, far above real use. `docs/workloads.md` lists them.
+//! Bounds on a workload, far above real use. `docs/limits.md` lists them.
 
 use std::ops::RangeInclusive;
 
