@@ -21,12 +21,12 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn wait_of(&self, attempt: &Attempt) -> Option<&WaitReason> {
+    pub(crate) fn wait_of(&self, attempt: &Attempt) -> Option<&WaitReason> {
         attempt.wait.map(|index| &self.waits[index as usize])
     }
 
     /// Sorted by job, task and attempt.
-    pub fn attempts_by_task(&self) -> Vec<&Attempt> {
+    pub(crate) fn attempts_by_task(&self) -> Vec<&Attempt> {
         let mut attempts: Vec<_> = self.attempts.iter().collect();
         attempts.sort_by_key(|attempt| (attempt.job, attempt.task));
         attempts
@@ -108,12 +108,12 @@ impl Attempt {
         }
     }
 
-    pub fn holds_room(&self) -> bool {
+    pub(crate) fn holds_room(&self) -> bool {
         self.placement.is_some() && self.ended.is_none()
     }
 
     /// How long it had its room, in a run that ended at `end`.
-    pub fn held_for(&self, end: Millis) -> Millis {
+    pub(crate) fn held_for(&self, end: Millis) -> Millis {
         self.placement.map_or(0, |placed| self.ended.unwrap_or(end) - placed.at)
     }
 

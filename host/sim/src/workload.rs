@@ -91,7 +91,7 @@ impl Job {
     }
 }
 
-pub const NO_QUEUE: &str = "none";
+pub(crate) const NO_QUEUE: &str = "none";
 
 /// What a scenario's job tells placement rules, beside its user and groups.
 #[derive(Clone, Debug, Default)]

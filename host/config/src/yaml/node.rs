@@ -187,7 +187,7 @@ impl<'a> Node<'a> {
     }
 
     /// Parses a string that holds YAML, keeping the lines of the real file.
-    pub fn embedded(self) -> Result<Yaml, InputError> {
+    pub(crate) fn embedded(self) -> Result<Yaml, InputError> {
         self.yaml.embedded(self.tree.line, self.scalar()?)
     }
 

@@ -35,7 +35,7 @@ pub fn change(difference: &Difference, unit: Unit) -> String {
 
 impl Experiment {
     /// Those that are not zero throughout, with their positions in [`METRICS`].
-    pub fn telling_metrics(&self) -> impl Iterator<Item = (usize, &'static Metric)> {
+    pub(crate) fn telling_metrics(&self) -> impl Iterator<Item = (usize, &'static Metric)> {
         METRICS.iter().enumerate().filter(|(_, metric)| {
             let is_tally = matches!(metric.unit, Unit::Count | Unit::ResourceSeconds);
             !is_tally

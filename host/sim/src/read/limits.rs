@@ -6,17 +6,17 @@ use apportion_config::limits::YEAR;
 use apportion_core::Millis;
 
 /// After decompression.
-pub const MAX_TRACE_BYTES: usize = 1 << 30;
-pub const MAX_TASKS: u32 = 10_000_000;
-pub const MAX_NODES: u32 = 1_000_000;
+pub(crate) const MAX_TRACE_BYTES: usize = 1 << 30;
+pub(crate) const MAX_TASKS: u32 = 10_000_000;
+pub(crate) const MAX_NODES: u32 = 1_000_000;
 /// In one image, or cached on one node at the start.
-pub const MAX_LAYERS: usize = 256;
+pub(crate) const MAX_LAYERS: usize = 256;
 /// Each is loaded before the run starts.
-pub const MAX_POLICY_EVENTS: usize = 1000;
+pub(crate) const MAX_POLICY_EVENTS: usize = 1000;
 pub const MAX_THREADS: u32 = 1_000_000;
 pub const SPEEDS: RangeInclusive<f64> = 0.001..=1000.0;
 /// Of all tasks together, so that the clock cannot overflow even if they run one after another.
-pub const MAX_TOTAL_RUN_TIME: Millis = 1_000_000 * YEAR;
+pub(crate) const MAX_TOTAL_RUN_TIME: Millis = 1_000_000 * YEAR;
 
 /// Adds up what the limits on a whole workload bound.
 #[derive(Default)]

@@ -101,7 +101,7 @@ impl World {
     }
 
     /// How many tasks have finished or were rejected.
-    pub fn settled_tasks(&self) -> u64 {
+    pub(crate) fn settled_tasks(&self) -> u64 {
         self.settled_tasks
     }
 
@@ -167,12 +167,12 @@ impl World {
     }
 
     /// The name that later evictions are recorded under.
-    pub fn name_victims_policy(&mut self, name: &str) {
+    pub(crate) fn name_victims_policy(&mut self, name: &str) {
         self.victims_policy = name.into();
     }
 
     /// `cut_off` is when the run was stopped, if it did not come to its own end.
-    pub fn into_record(mut self, scheduler: &Scheduler, cut_off: Option<Millis>) -> Record {
+    pub(crate) fn into_record(mut self, scheduler: &Scheduler, cut_off: Option<Millis>) -> Record {
         for (record, job) in self.record.jobs.iter_mut().zip(&self.jobs) {
             if let Some(Ok(obstacle)) = job.id.map(|id| scheduler.why_waiting(id)) {
                 record.obstacle = obstacle;
