@@ -96,3 +96,14 @@ fn it_runs_on_other_nodes_and_queues() {
     assert_eq!(workload.jobs[0].task.request.resources, [("vcore".to_owned(), 2000)].into());
     assert!(workload.events.is_empty());
 }
+
+#[test]
+fn recorded_nodes_are_held_to_the_limits_of_a_cluster() {
+    for (old, new, cause) in [
+        ("\"vcore\":8000", "\"vcore\":1000000000000", "the cluster's vcore is over the limit"),
+        ("68719476736", "2000000000000000000", "the cluster's memory is over the limit"),
+    ] {
+        let error = load(VERSION_1.replace(old, new)).unwrap_err();
+        assert!(error.cause.contains(cause), "{error}");
+    }
+}

@@ -14,7 +14,7 @@ use apportion_core::{
 
 use super::history::{End, History, PodLife};
 use crate::read::Options;
-use crate::read::cluster::{self, Layers};
+use crate::read::cluster::{self, ClusterSize, Layers};
 use crate::read::leaves::Leaves;
 use crate::read::limits::Totals;
 use crate::read::trace::last_part;
@@ -47,7 +47,12 @@ pub(super) fn workload(
             let layers = &mut Layers::default();
             (cluster::read_file(cluster, layers, &mut resources, &mut warnings)?, Vec::new())
         }
-        None => recorded_nodes(history, start),
+        None => {
+            let mut size = ClusterSize::default();
+            (history.nodes.values().try_for_each(|life| size.add(1, &life.node.resources)))
+                .map_err(|cause| InputError::in_file(file, cause))?;
+            recorded_nodes(history, start)
+        }
     };
     if nodes.is_empty() {
         return Err(InputError::in_file(file, "no node was recorded; give some with --cluster"));
