@@ -388,6 +388,11 @@ fn bad_input_is_named_with_its_line_before_anything_runs() {
             "leaves",
         ),
         ("processors: [{name: a}]\nexpect: {grants: {a: none}}".to_owned(), 5, "needs a `request`"),
+        (
+            "processors: [{name: a, cores: 1e12}]\nexpect: {capacity: {a: 1}}".to_owned(),
+            4,
+            "over the limit",
+        ),
         ("candidates: [{name: a}]\nexpect: {order: [a]}".to_owned(), 3, "a case for `victims`"),
         ("scenario: absent.yaml\nexpect: {order: [a]}".to_owned(), 4, "absent.yaml"),
         ("scenario: {nods: []}\nexpect: {order: [a]}".to_owned(), 4, "did you mean `nodes`"),

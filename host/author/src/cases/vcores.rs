@@ -5,9 +5,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use apportion_config::InputError;
 use apportion_config::quantity::{self, Syntax};
+use apportion_config::wording::quoted;
 use apportion_config::yaml::{Fields, Node};
 use apportion_core::policy::{CoreRequest, Processor, VictimInputs, check_capacity, check_grants};
-use apportion_core::{Amount, VCORE};
+use apportion_core::{Amount, MAX_CORES, VCORE};
 use apportion_sim::read::limits::{MAX_THREADS, SPEEDS};
 use apportion_wasm::Interfaces;
 
@@ -138,7 +139,15 @@ impl Question for Grants {
 }
 
 fn parse_cores(text: &str) -> Result<f64, String> {
-    Ok(natural(VCORE, quantity::parse(VCORE, text, Syntax::Kubernetes)?))
+    let cores = quantity::parse(VCORE, text, Syntax::Kubernetes)?;
+    if cores > MAX_CORES {
+        return Err(format!(
+            "{} is over the limit of {} cores",
+            quoted(text),
+            show_cores(MAX_CORES)
+        ));
+    }
+    Ok(natural(VCORE, cores))
 }
 
 fn read_threads(node: Node<'_>) -> Result<u32, InputError> {
