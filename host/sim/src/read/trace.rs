@@ -17,6 +17,7 @@ use super::machine::{Demand, MODEL_LABEL, Machine, WHOLE};
 use crate::workload::{Job, Workload};
 
 pub(super) const NEVER_STARTED: &str = "never started";
+pub(super) const TOTALS: &str = "row of totals";
 pub(super) const NO_RUN_TIME: &str = "run time unknown";
 pub(super) const NO_SUBMIT_TIME: &str = "submit time unknown";
 

@@ -267,3 +267,30 @@ fn what_cannot_be_read_is_named_with_its_line() {
         }
     }
 }
+
+#[test]
+fn a_row_of_totals_is_neither_a_node_nor_a_job() {
+    let nodes = "sn,cpu_milli,memory_mib,gpu,model\na,8000,1024,2,T4\nb,4000,1024,0,\n";
+    assert_eq!(on_cluster(PODS, &format!("{nodes}Total,12000,2048,2,\n")).nodes.len(), 2);
+    for table in [
+        format!("{PODS}Total,5500,5120,3,1250,,,,60,210,60\n"),
+        format!("{PHILLY}Total,126,17,1116,\n"),
+        "submit,duration,cpu\n0,1,1\n5,2,1\nGrand Total,3,2\n".to_owned(),
+    ] {
+        let workload = load(table).unwrap();
+        assert_eq!((workload.jobs.len(), workload.skipped["row of totals"]), (2, 1));
+    }
+    assert_eq!(load(PODS.replace("\na,", "\ntotal,")).unwrap().jobs.len(), 2);
+}
+
+#[test]
+fn a_node_of_unknown_size_is_refused() {
+    for (sizes, column) in [("n/a,1024", "cpu_milli"), ("8000,", "memory_mib")] {
+        let files = Files::new();
+        let nodes = format!("sn,cpu_milli,memory_mib,gpu,model\na,{sizes},2,T4\n");
+        let options =
+            Options { cluster: Some(files.write("cluster", nodes)), ..Options::default() };
+        let error = load_with(PODS, &options).unwrap_err();
+        assert!(error.line == Some(2) && error.cause.starts_with(column), "{error}");
+    }
+}

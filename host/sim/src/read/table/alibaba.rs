@@ -13,7 +13,7 @@ use super::rows::{self, Record};
 use super::{Format, Reading};
 use crate::read::cluster::ClusterSize;
 use crate::read::machine::{Demand, MAX_PROCESSORS, MODEL_LABEL, WHOLE, bare_node};
-use crate::read::trace::{NEVER_STARTED, NO_RUN_TIME, NO_SUBMIT_TIME, Row};
+use crate::read::trace::{NEVER_STARTED, NO_RUN_TIME, NO_SUBMIT_TIME, Row, TOTALS};
 use crate::workload::Node;
 
 pub(super) const COLUMNS: &[&str] = &[
@@ -92,6 +92,9 @@ impl Format for Pods {
     }
 
     fn read<'a>(&mut self, record: &'a Record<'_>) -> Result<Reading<'a>, String> {
+        if record.cell(self.name).names_totals() && record.cell(self.qos).is_unknown() {
+            return Ok(Reading::Skip(TOTALS));
+        }
         let time = |column: Column| record.cell(column).instant();
         let (submitted, run_time) =
             match (time(self.created)?, time(self.scheduled)?, time(self.deleted)?) {
@@ -134,7 +137,14 @@ pub(in crate::read) fn read_nodes(
     let (mut nodes, mut names, mut total) = (Vec::new(), HashSet::new(), ClusterSize::default());
     rows::for_each(file, text, header, |record| {
         let Ok(record) = record else { return Ok(()) };
+        if record.cell(name).names_totals() {
+            return Ok(());
+        }
         let name = record.cell(name).name()?.ok_or("the node has no name")?;
+        let sizes = [size.cpu, size.memory].map(|column| record.cell(column));
+        if let Some(unknown) = sizes.iter().find(|cell| cell.is_unknown()) {
+            return Err(unknown.complaint("leaves the node's size unknown"));
+        }
         if !names.insert(name.to_owned()) {
             return Err(format!("duplicate node {}", quoted(name)));
         }

@@ -45,6 +45,11 @@ impl<'a> Cell<'a> {
         self.is_any_of(&UNKNOWN)
     }
 
+    /// The name of a row that a spreadsheet adds below the others.
+    pub fn names_totals(self) -> bool {
+        self.is_any_of(&["total", "totals", "grand total"])
+    }
+
     pub fn is_any_of(self, words: &[&str]) -> bool {
         words.iter().any(|word| self.text.eq_ignore_ascii_case(word))
     }

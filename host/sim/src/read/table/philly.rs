@@ -6,7 +6,7 @@ use super::header::{Column, Header};
 use super::rows::Record;
 use super::{Format, Reading};
 use crate::read::machine::{Demand, MAX_PROCESSORS, WHOLE};
-use crate::read::trace::{NO_RUN_TIME, NO_SUBMIT_TIME, Row, Shape};
+use crate::read::trace::{NO_RUN_TIME, NO_SUBMIT_TIME, Row, Shape, TOTALS};
 
 pub(super) const COLUMNS: &[&str] = &["timestamp", "duration", "num_gpus", "gpu_time", "cluster"];
 
@@ -40,6 +40,9 @@ impl Format for Jobs {
     }
 
     fn read<'a>(&mut self, record: &'a Record<'_>) -> Result<Reading<'a>, String> {
+        if record.cell(self.submit).names_totals() {
+            return Ok(Reading::Skip(TOTALS));
+        }
         let Some(submitted) = record.cell(self.submit).date()? else {
             return Ok(Reading::Skip(NO_SUBMIT_TIME));
         };

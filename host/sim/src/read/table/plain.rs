@@ -9,7 +9,7 @@ use super::rows::Record;
 use super::{Format, Reading};
 use crate::read::limits::MAX_TASKS;
 use crate::read::machine::{Demand, GPU};
-use crate::read::trace::{NO_RUN_TIME, NO_SUBMIT_TIME, Row, Shape};
+use crate::read::trace::{NO_RUN_TIME, NO_SUBMIT_TIME, Row, Shape, TOTALS};
 
 /// The names of each column, the usual one first.
 pub(super) const COLUMNS: [&[&str]; 13] = [
@@ -79,10 +79,9 @@ impl Format for Jobs {
             user,
             group,
         ] = self.columns.map(|column| record.cell(column));
-        if name.is_any_of(&["total", "totals"])
-            && [user, group, queue].iter().all(|it| it.is_unknown())
-        {
-            return Ok(Reading::Skip("row of totals"));
+        let is_nobodys = || [user, group, queue].iter().all(|it| it.is_unknown());
+        if submit.names_totals() || name.names_totals() && is_nobodys() {
+            return Ok(Reading::Skip(TOTALS));
         }
         let Some(submitted) = submit.instant()? else { return Ok(Reading::Skip(NO_SUBMIT_TIME)) };
         let first = *self.first_submitted.get_or_insert(submitted);
