@@ -10,6 +10,7 @@ use apportion_config::{InputError, Warning};
 use apportion_core::{
     Backfill, JobSpec, Labels, Millis, QueueSpec, Request, Selector, Settings, TaskSpec,
 };
+use unicode_normalization::UnicodeNormalization;
 
 use super::leaves::Leaves;
 use super::limits::Totals;
@@ -318,7 +319,7 @@ impl TraceQueues {
 /// Queue names are ASCII. Other letters are spelled by their number, so that names stay apart.
 fn queue_name(value: &str) -> String {
     let spell = |c: char| if c.is_ascii() { c.into() } else { format!("_{:x}", u32::from(c)) };
-    queue_name_for(&value.to_lowercase().chars().map(spell).collect::<String>())
+    queue_name_for(&value.to_lowercase().nfc().map(spell).collect::<String>())
 }
 
 pub(crate) fn last_part(path: &str) -> &str {

@@ -207,6 +207,12 @@ fn names_in_other_scripts_keep_their_own_queues() {
 }
 
 #[test]
+fn an_accent_may_be_written_apart_from_its_letter() {
+    let workload = load("user,submit,duration,cpu\njos\u{e9},0,1,1\njose\u{301},0,1,1\n").unwrap();
+    assert_eq!(job_queues(&workload), ["root.jos_e9", "root.jos_e9"]);
+}
+
+#[test]
 fn ordinary_variations_change_nothing() {
     for (clean, separator) in [(SACCT, "|"), (PODS, ","), (PHILLY, ","), (PLAIN, ",")] {
         let rows = |edit: &dyn Fn(Vec<&str>) -> String| -> String {
