@@ -300,3 +300,11 @@ fn a_node_of_unknown_size_is_refused() {
         assert!(error.line == Some(2) && error.cause.starts_with(column), "{error}");
     }
 }
+
+#[test]
+fn an_unknown_amount_counts_as_nothing_with_a_warning() {
+    let (clean, unknown) = (load(PLAIN).unwrap(), load(PLAIN.replace(",2,,", ",2,NaN,")).unwrap());
+    assert_eq!(shapes(&unknown), shapes(&clean));
+    assert_eq!(unknown.warnings.len(), clean.warnings.len() + 1);
+    assert!(unknown.warnings.last().unwrap().contains("memory: `NaN` in row 2 counts as 0"));
+}

@@ -36,6 +36,11 @@ trait Format {
 
     /// Leaves the job's queue for the caller to fill in.
     fn read<'a>(&mut self, record: &'a Record<'_>) -> Result<Reading<'a>, String>;
+
+    /// About the rows that have been read.
+    fn warning(&self) -> Option<String> {
+        None
+    }
 }
 
 pub(super) fn read(
@@ -77,6 +82,7 @@ pub(super) fn read(
         }
         trace.add(row)
     })?;
+    warnings.extend(format.warning());
     let mut workload = trace.finish()?;
     workload.warnings.extend(warnings.into_iter().map(|it| Warning::in_file(file, it).to_string()));
     Ok(workload)

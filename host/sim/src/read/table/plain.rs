@@ -43,6 +43,8 @@ pub(super) fn unused_columns(header: &Header, queue_by: Option<&str>) -> Option<
 pub(super) struct Jobs {
     columns: [Option<Column>; COLUMNS.len()],
     first_submitted: Option<Millis>,
+    /// About the first amount that is unknown, and not just left out.
+    unknown_amount: Option<String>,
 }
 
 impl Jobs {
@@ -53,7 +55,8 @@ impl Jobs {
         header
             .require(&[cpu, memory, gpu].concat())
             .map_err(|it| it + " (or `gpu`, or `memory`)")?;
-        Ok(Self { columns: COLUMNS.map(|names| header.find(names)), first_submitted: None })
+        let columns = COLUMNS.map(|names| header.find(names));
+        Ok(Self { columns, first_submitted: None, unknown_amount: None })
     }
 }
 
@@ -91,6 +94,12 @@ impl Format for Jobs {
             ));
         }
         let Some(run_time) = length(duration)? else { return Ok(Reading::Skip(NO_RUN_TIME)) };
+        let is_lost = |it: &Cell<'_>| it.is_unknown() && !it.is_any_of(&["", "-", "none"]);
+        if let Some(amount) = [cpu, memory, gpu].into_iter().find(is_lost) {
+            self.unknown_amount.get_or_insert_with(|| {
+                amount.complaint(&format!("in row {} counts as 0, as do all such", record.number))
+            });
+        }
         Ok(Reading::Job(Row {
             name: name.name()?.unwrap_or(&record.number),
             submitted,
@@ -110,6 +119,10 @@ impl Format for Jobs {
             group: group.name()?,
             ..Row::default()
         }))
+    }
+
+    fn warning(&self) -> Option<String> {
+        self.unknown_amount.clone()
     }
 }
 
