@@ -1,5 +1,5 @@
-//! What an allocation costs under the Wasm `drf`: beside the plain reference scheduler, and as the
-//! cluster grows.
+//! What an allocation costs under the Wasm `drf`: beside the plain reference scheduler, beside the
+//! same rule as machine code, and as the cluster grows.
 
 #[allow(dead_code, reason = "the differential tests use the rest")]
 #[path = "../tests/reference/mod.rs"]
@@ -10,11 +10,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{anyhow, bail, ensure};
+use apportion_core::policy::Fairness;
 use apportion_core::{Decision, NodeOrder, Settings};
 
 use reference::{Reference, Start};
 use support::cluster::{BuiltIn, Cluster};
 use support::measure::{best_of, thread_time};
+use support::native::NativeDrf;
 use support::report::{Targets, number, print_table};
 
 const ROUNDS: usize = 10;
@@ -48,7 +50,7 @@ fn main() -> anyhow::Result<ExitCode> {
     for cluster in &clusters[1..] {
         compare(cluster, &drf, CHECKED_DECISIONS)?;
     }
-    let times = best_of(ROUNDS, &clusters, |cluster| Ok(run_core(cluster, &drf)?.0))?;
+    let times = best_of(ROUNDS, &clusters, |cluster| Ok(run_core(cluster, drf.fairness()?)?.0))?;
     println!(
         "Both made the same {} decisions in the first case, and the same first \
          {CHECKED_DECISIONS} in the others.",
@@ -75,12 +77,33 @@ fn main() -> anyhow::Result<ExitCode> {
     );
 
     let mut targets = Targets::default();
-    targets.at_least("allocations a second", 1.0 / base_cost, 150_000.0);
+    targets.at_least("allocations a second", 1.0 / base_cost, 300_000.0);
     targets.at_least("speed over the reference", reference_cost / base_cost, 30.0);
     for ((name, _), [small, large]) in CASES.iter().zip(costs.as_chunks().0) {
         targets.at_most(format!("{name}: cost at ten times the size"), large / small, 2.0);
     }
+    beside_native(&drf, &mut targets)?;
     Ok(targets.finish())
+}
+
+fn beside_native(drf: &BuiltIn, targets: &mut Targets) -> anyhow::Result<()> {
+    let mut rows = Vec::new();
+    for (name, cluster) in CASES {
+        let run = |&is_native: &bool| {
+            run_core(
+                &cluster,
+                if is_native { Box::<NativeDrf>::default() } else { drf.fairness()? },
+            )
+        };
+        ensure!(run(&true)?.1 == run(&false)?.1, "{name}: the native drf decides otherwise");
+        let times = best_of(ROUNDS, &[false, true], |is_native| Ok(run(is_native)?.0))?;
+        let [wasm, native] = times.map(|time| cost(&cluster, time) * 1e6);
+        targets.at_most(format!("{name}: µs that Wasm adds"), wasm - native, 2.5);
+        let [wasm, native, added, ratio] = [wasm, native, wasm - native, wasm / native].map(number);
+        rows.push([name.to_owned(), wasm, native, added, ratio]);
+    }
+    print_table(["case", "Wasm, µs each", "native", "added", "Wasm over native"], rows);
+    Ok(())
 }
 
 /// Seconds for each allocation.
@@ -90,7 +113,7 @@ fn cost(cluster: &Cluster, time: Duration) -> f64 {
 
 /// Checks the core's first decisions against the reference's, and returns the reference's time.
 fn compare(cluster: &Cluster, policy: &BuiltIn, decisions: usize) -> anyhow::Result<Duration> {
-    let (_, starts) = run_core(cluster, policy)?;
+    let (_, starts) = run_core(cluster, policy.fairness()?)?;
     let (time, expected) = run_reference(cluster, policy, decisions)?;
     ensure!(expected.len() == decisions, "the reference placed {} of {decisions}", expected.len());
     match starts.iter().zip(&expected).find(|(start, expected)| start != expected) {
@@ -99,8 +122,11 @@ fn compare(cluster: &Cluster, policy: &BuiltIn, decisions: usize) -> anyhow::Res
     }
 }
 
-fn run_core(cluster: &Cluster, policy: &BuiltIn) -> anyhow::Result<(Duration, Vec<Start>)> {
-    let (mut core, jobs) = (cluster.scheduler(policy.fairness()?)?, cluster.job_specs());
+fn run_core(
+    cluster: &Cluster,
+    policy: Box<dyn Fairness>,
+) -> anyhow::Result<(Duration, Vec<Start>)> {
+    let (mut core, jobs) = (cluster.scheduler(policy)?, cluster.job_specs());
     let (time, decisions) = thread_time(|| {
         for (job, task) in jobs {
             let job = core.submit(job)?;

@@ -14,7 +14,6 @@ use apportion_wasm::{Compiled, Limits, Runtime, builtins};
 pub struct Cluster {
     pub nodes: usize,
     pub order: NodeOrder,
-    /// How many children each queue has, level by level from the root.
     pub branching: &'static [usize],
     pub jobs: usize,
     pub tasks_per_job: u32,
@@ -31,7 +30,7 @@ impl Cluster {
     }
 
     pub fn queue_tree(&self) -> QueueSpec {
-        QueueSpec::root(children(self.branching))
+        queue_tree(self.branching)
     }
 
     pub fn node_specs(&self) -> impl Iterator<Item = NodeSpec> {
@@ -83,6 +82,11 @@ pub fn resources(cores: Amount, gibibytes: Amount) -> Quantities {
     [(VCORE.to_owned(), cores * 1000), (MEMORY.to_owned(), gibibytes << 30)].into()
 }
 
+/// `branching` says how many children each queue has, level by level from the root.
+pub fn queue_tree(branching: &[usize]) -> QueueSpec {
+    QueueSpec::root(children(branching))
+}
+
 fn children(branching: &[usize]) -> Vec<QueueSpec> {
     let Some((&count, below)) = branching.split_first() else { return Vec::new() };
     let child =
@@ -90,7 +94,7 @@ fn children(branching: &[usize]) -> Vec<QueueSpec> {
     (0..count).map(child).collect()
 }
 
-fn leaf_paths(queue: &QueueSpec) -> Vec<String> {
+pub fn leaf_paths(queue: &QueueSpec) -> Vec<String> {
     if queue.children.is_empty() {
         return vec![queue.name.clone()];
     }

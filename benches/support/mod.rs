@@ -6,5 +6,6 @@
 pub mod cluster;
 pub mod crowd;
 pub mod measure;
+pub mod native;
 pub mod process;
 pub mod report;

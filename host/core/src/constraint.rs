@@ -1,12 +1,17 @@
 //! Rules, other than resources, about which node may take which task.
 
-use crate::{NodeId, NodeSpec, Request};
+use crate::{NodeId, NodeSpec, Request, Selector};
 
 /// Shared by allocation, gangs and preemption. Trials call `placed` and `removed` too, and undo
 /// every such call. A task is placed from when room is promised to it until it is gone.
 pub trait Constraint: Send {
     /// Whether the node could take the task if it were empty.
     fn suits(&self, request: &Request, node: NodeId, spec: &NodeSpec) -> bool;
+
+    /// Labels without which no node will ever suit the request. They only make searches faster.
+    fn required_labels(&self, _request: &Request) -> Selector {
+        Selector::new()
+    }
 
     /// Whether the tasks placed now let a suitable node take it.
     fn filter(&self, _request: &Request, _node: NodeId) -> bool {
@@ -46,6 +51,10 @@ impl Constraint for Selectors {
         request.selector.iter().all(matches)
     }
 
+    fn required_labels(&self, request: &Request) -> Selector {
+        request.selector.clone()
+    }
+
     fn objection(&self, request: &Request, node: NodeId, spec: &NodeSpec) -> Option<&'static str> {
         (!self.suits(request, node, spec)).then_some("does not match the selector")
     }
@@ -78,6 +87,10 @@ impl Constraints {
 impl Constraint for Constraints {
     fn suits(&self, request: &Request, node: NodeId, spec: &NodeSpec) -> bool {
         self.0.iter().all(|constraint| constraint.suits(request, node, spec))
+    }
+
+    fn required_labels(&self, request: &Request) -> Selector {
+        self.0.iter().flat_map(|constraint| constraint.required_labels(request)).collect()
     }
 
     fn filter(&self, request: &Request, node: NodeId) -> bool {

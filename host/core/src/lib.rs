@@ -9,6 +9,7 @@ mod constraint;
 mod error;
 mod ids;
 mod jobs;
+mod labels;
 mod layers;
 mod ledger;
 mod line;

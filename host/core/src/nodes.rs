@@ -1,7 +1,8 @@
 //! The nodes' books, and their order in a B-tree.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use crate::amounts::{Amounts, Lanes, Resource};
 use crate::ids::{Index, Table};
@@ -163,6 +164,10 @@ impl Nodes {
         self.by_name.values().map(|&index| &self.table[index])
     }
 
+    pub fn len(&self) -> usize {
+        self.table.len()
+    }
+
     pub fn online(&self) -> usize {
         self.online
     }
@@ -281,6 +286,29 @@ impl Nodes {
     pub fn void_bookmarks(&mut self) {
         self.bookmarks_void_until = self.changes;
         self.changes += 1;
+    }
+
+    pub fn has_voided_bookmarks_since(&self, count: u64) -> bool {
+        self.bookmarks_void_until >= count
+    }
+
+    /// As [`Self::first_fit`], where only these few nodes can fit.
+    pub fn first_fit_among(
+        &self,
+        few: &[Index],
+        least: &Amounts,
+        bookmark: &Cell<Bookmark>,
+        fits: impl Fn(&Node) -> bool,
+        mut accepts: impl FnMut(&Node) -> bool,
+    ) -> Option<Index> {
+        let with_room = few.iter().map(|&index| &self.table[index]);
+        let with_room = with_room.filter(|node| node.online && least.fits_in(&node.free));
+        let mut unseen: BinaryHeap<_> =
+            with_room.map(|it| Reverse((it.key, it.id.index))).collect();
+        let in_order = std::iter::from_fn(|| unseen.pop()).map(|Reverse((_, it))| &self.table[it]);
+        let mut fitting = in_order.filter(|node| fits(node)).peekable();
+        bookmark.set(Bookmark { found_nothing: fitting.peek().is_none(), ..Bookmark::default() });
+        fitting.find(|node| accepts(node)).map(|node| node.id.index)
     }
 
     /// The first node in order that `fits` the request and that the caller `accepts`.

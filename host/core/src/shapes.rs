@@ -3,10 +3,11 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::amounts::{Amounts, Lanes};
 use crate::ids::{Index, Table};
+use crate::labels::Selection;
 use crate::layers::Image;
 use crate::nodes::{Bookmark, Node};
 use crate::tree::Sweep;
@@ -35,6 +36,7 @@ pub(crate) struct Shape {
     /// The lanes of `grants.least_on_node`.
     pub least: Lanes,
     pub bookmark: Cell<Bookmark>,
+    pub selection: Option<Box<Selection>>,
     pub image: Image,
     /// For searches that want at least so many bytes of the image.
     pub image_bookmarks: RefCell<FxHashMap<Amount, Bookmark>>,
@@ -44,9 +46,19 @@ pub(crate) struct Shape {
     pub failed: (Sweep, u32),
     pub tasks: u64,
     asks: u32,
+    /// While it is asleep, the jobs that have waited for it meanwhile.
+    sleepers: Option<FxHashSet<Index>>,
 }
 
 impl Shape {
+    pub fn is_waited_for(&self) -> bool {
+        self.asks > 0
+    }
+
+    pub fn is_asleep(&self) -> bool {
+        self.sleepers.is_some()
+    }
+
     pub fn grant_on(&self, node: &Node) -> Option<&Arc<Grant>> {
         self.grants.by_processor.get(node.processor)?.as_ref()
     }
@@ -65,14 +77,13 @@ pub(crate) struct SlotCount {
     pub is_exact: bool,
 }
 
-/// A set of shapes, in which those with equal indices modulo 64 share a bit.
+/// A set of shapes, in which those with equal indices modulo 63 share a bit.
 pub(crate) type ShapeMask = u64;
 
-const MASK_BITS: usize = ShapeMask::BITS as usize;
+const MASK_BITS: usize = ShapeMask::BITS as usize - 1;
 
-pub(crate) fn mask_of(shape: Index) -> ShapeMask {
-    1 << bit_of(shape)
-}
+/// The last bit, which stands for all shapes that are asleep.
+pub(crate) const ASLEEP: ShapeMask = 1 << MASK_BITS;
 
 fn bit_of(shape: Index) -> usize {
     shape as usize % MASK_BITS
@@ -85,7 +96,7 @@ pub(crate) struct Shapes {
     pub table: Table<Shape>,
     by_request: FxHashMap<Arc<Request>, Index>,
     in_use: usize,
-    /// For each bit, how many of its shapes are waited for, and how many of those fit nowhere.
+    /// For each bit, how many waking shapes are waited for, and how many of those fit nowhere.
     waiting: [u32; MASK_BITS],
     blocked: [u32; MASK_BITS],
     open: ShapeMask,
@@ -99,7 +110,7 @@ impl Default for Shapes {
             in_use: 0,
             waiting: [0; MASK_BITS],
             blocked: [0; MASK_BITS],
-            open: ShapeMask::MAX,
+            open: !ASLEEP,
         }
     }
 }
@@ -110,7 +121,13 @@ impl Shapes {
     }
 
     /// The shape starts with no grants.
-    pub fn add(&mut self, request: Arc<Request>, asked: Amounts, image: Image) -> Index {
+    pub fn add(
+        &mut self,
+        request: Arc<Request>,
+        asked: Amounts,
+        image: Image,
+        selection: Option<Box<Selection>>,
+    ) -> Index {
         if self.table.len() > 2 * self.in_use + IDLE_SHAPES_KEPT {
             self.drop_idle();
         }
@@ -120,12 +137,14 @@ impl Shapes {
             grants: Grants::default(),
             least: Lanes::ZERO,
             bookmark: Cell::default(),
+            selection,
             image,
             image_bookmarks: RefCell::default(),
             capacity: Default::default(),
             failed: (0, 0),
             tasks: 0,
             asks: 0,
+            sleepers: None,
         });
         self.by_request.insert(request, index);
         index
@@ -139,10 +158,41 @@ impl Shapes {
     }
 
     pub fn count_asks(&mut self, index: Index, change: i32) {
-        let asks = &mut self.table[index].asks;
-        self.waiting[bit_of(index)] -= u32::from(*asks > 0);
-        *asks = asks.strict_add_signed(change);
-        self.waiting[bit_of(index)] += u32::from(*asks > 0);
+        self.change(index, |shape| shape.asks = shape.asks.strict_add_signed(change));
+    }
+
+    pub fn waited_for(&self) -> impl Iterator<Item = Index> {
+        self.table.iter().filter(|(_, shape)| shape.is_waited_for()).map(|(index, _)| index)
+    }
+
+    pub fn mask_of(&self, index: Index) -> ShapeMask {
+        if self.table[index].is_asleep() { ASLEEP } else { 1 << bit_of(index) }
+    }
+
+    /// Its jobs must then be lined up again, and reported to [`Self::note_waiter`].
+    pub fn put_to_sleep(&mut self, index: Index) {
+        self.change(index, |shape| shape.sleepers = Some(FxHashSet::default()));
+    }
+
+    pub fn note_waiter(&mut self, index: Index, job: Index) {
+        if let Some(sleepers) = &mut self.table[index].sleepers {
+            sleepers.insert(job);
+        }
+    }
+
+    /// Returns the jobs to line up again, some of which may be gone.
+    pub fn wake(&mut self, index: Index) -> FxHashSet<Index> {
+        self.open |= 1 << bit_of(index);
+        self.change(index, |shape| shape.sleepers.take()).unwrap_or_default()
+    }
+
+    fn change<T>(&mut self, index: Index, change: impl FnOnce(&mut Shape) -> T) -> T {
+        let counts = |shape: &Shape| u32::from(shape.is_waited_for() && !shape.is_asleep());
+        let (shape, waiting) = (&mut self.table[index], &mut self.waiting[bit_of(index)]);
+        *waiting -= counts(shape);
+        let result = change(shape);
+        *waiting += counts(shape);
+        result
     }
 
     /// The shapes that may still fit somewhere in this sweep.
@@ -152,7 +202,7 @@ impl Shapes {
 
     pub fn begin_sweep(&mut self) {
         self.blocked = [0; MASK_BITS];
-        self.open = ShapeMask::MAX;
+        self.open = !ASLEEP;
     }
 
     pub fn has_failed(&self, index: Index, count: u32, sweep: Sweep) -> bool {
@@ -166,11 +216,11 @@ impl Shapes {
             return;
         }
         self.table[index].failed = (sweep, count);
-        if count == 1 {
+        if count == 1 && !self.table[index].is_asleep() {
             let bit = bit_of(index);
             self.blocked[bit] += 1;
             if self.blocked[bit] == self.waiting[bit] {
-                self.open &= !mask_of(index);
+                self.open &= !(1 << bit);
             }
         }
     }

@@ -118,7 +118,7 @@ impl<K: Ord + Copy, S: Summary> SummaryTree<K, S> {
 
     /// The first item that `admits` takes and that this sweep has not skipped. What `admits`
     /// rules out is skipped too, so it may only grow stricter during a sweep.
-    pub fn first(&mut self, sweep: Sweep, admits: &impl Fn(&S) -> bool) -> Option<u32> {
+    pub fn first(&mut self, sweep: Sweep, admits: &mut impl FnMut(&S) -> bool) -> Option<u32> {
         self.first_below(self.root, self.height, sweep, admits)
     }
 
@@ -151,7 +151,7 @@ impl<K: Ord + Copy, S: Summary> SummaryTree<K, S> {
         page: u32,
         height: usize,
         sweep: Sweep,
-        admits: &impl Fn(&S) -> bool,
+        admits: &mut impl FnMut(&S) -> bool,
     ) -> Option<u32> {
         for position in 0..self.page(page).len() {
             let entry = &self.page(page)[position];
@@ -332,10 +332,10 @@ mod tests {
             let first = expected.next();
             assert_eq!(tree.len(), map.len());
             assert_eq!(tree.find(&|_, value| *value >= least, &mut |_, item| Some(item)), first);
-            assert_eq!(tree.first(step, &|value| *value >= least), first);
+            assert_eq!(tree.first(step, &mut |value| *value >= least), first);
             if let Some(first) = first {
                 tree.skip(&first, step);
-                assert_eq!(tree.first(step, &|value| *value >= least), expected.next());
+                assert_eq!(tree.first(step, &mut |value| *value >= least), expected.next());
             }
         }
     }

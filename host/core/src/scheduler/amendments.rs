@@ -27,6 +27,9 @@ impl Scheduler {
         let subject =
             Subject { name: spec.name.as_str().into(), user: None, labels: spec.labels.clone() };
         self.directory_mut().subjects.insert(id.id(), Arc::new(subject));
+        if self.nodes[id.index].spec.labels != spec.labels {
+            self.labels.outdate();
+        }
         self.nodes.change(id.index, |node| (node.spec, node.books.capacity) = (spec, capacity));
         let processor = self.processor_of(id.index);
         self.nodes.change(id.index, |node| node.processor = processor);

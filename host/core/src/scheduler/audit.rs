@@ -1,6 +1,6 @@
 //! Recomputes the books from the tasks, for tests and fault hunts.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Scheduler;
 use crate::amounts::Amounts;
@@ -123,10 +123,11 @@ impl Scheduler {
     }
 
     fn audit_lines(&self) -> Result<(), String> {
-        let is_in_line = |member: Member, owner: Index| {
-            let find = &mut |_: &_, item: u32| (member == item.into()).then_some(());
-            self.queues[owner].line.members.find(&|_, _| true, find).is_some()
-        };
+        let mut lined_up = FxHashSet::default();
+        for owner in self.queues.indices() {
+            self.queues[owner].line.members.for_each(|item| _ = lined_up.insert((item, owner)));
+        }
+        let is_in_line = |member: Member, owner: Index| lined_up.contains(&(member.into(), owner));
         for (index, job) in self.jobs.iter() {
             let name = &job.subject.name;
             let listed = job.waiting_tasks() + job.placed.len() + job.promised as usize;

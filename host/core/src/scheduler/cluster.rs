@@ -63,6 +63,7 @@ impl Scheduler {
             labels: spec.labels.clone(),
         });
         let id = self.nodes.add(spec, capacity);
+        self.labels.outdate();
         self.directory_mut().subjects.insert(id.id(), subject);
         let processor = self.processor_of(id.index);
         self.nodes.change(id.index, |node| node.processor = processor);
@@ -98,6 +99,7 @@ impl Scheduler {
         self.layers.forget_node(id.index);
         let processor = self.nodes[id.index].processor;
         self.nodes.remove(id.index);
+        self.labels.outdate();
         self.replace_stand_in(processor, id);
         self.directory_mut().subjects.remove(&id.id());
         self.layout += 1;

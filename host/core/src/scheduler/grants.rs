@@ -5,10 +5,11 @@ use std::sync::Arc;
 use super::{Scheduler, fault};
 use crate::amounts::{Amounts, CORES};
 use crate::ids::Index;
+use crate::labels::Selection;
 use crate::policy::checks::{check_capacity, check_grants, thousandths};
 use crate::policy::{CoreRequest, Fault, Manifest, Processor, Slot, Vcores};
 use crate::shapes::{Grant, Grants};
-use crate::{Amount, NodeId, Request};
+use crate::{Amount, Constraint, NodeId, Request};
 
 const THOUSANDTHS: f64 = 1000.0;
 
@@ -132,7 +133,9 @@ impl Scheduler {
     pub(super) fn shape_of(&mut self, request: &Arc<Request>) -> Index {
         self.shapes.find(request).unwrap_or_else(|| {
             let asked = self.intern(&request.resources);
-            let shape = self.shapes.add(request.clone(), asked, self.layers.image(&request.image));
+            let selection = Selection::new(self.constraints.required_labels(request));
+            let image = self.layers.image(&request.image);
+            let shape = self.shapes.add(request.clone(), asked, image, selection);
             self.regrant(shape);
             shape
         })

@@ -6,6 +6,7 @@ mod audit;
 mod books;
 mod claimants;
 mod cluster;
+mod dormancy;
 mod evictions;
 mod explain;
 mod feasibility;
@@ -34,6 +35,7 @@ use crate::clock::Clock;
 use crate::constraint::Constraints;
 use crate::ids::{Index, Table};
 use crate::jobs::{Job, Task};
+use crate::labels::LabelIndex;
 use crate::layers::Layers;
 use crate::line::{Member, Standing};
 use crate::nodes::Nodes;
@@ -54,6 +56,7 @@ pub struct Scheduler {
     clock: Clock,
     resources: ResourceNames,
     nodes: Nodes,
+    labels: LabelIndex,
     /// What online nodes add up to, with cores counted as vcores.
     capacity: Amounts,
     /// The same for all nodes, in their own cores.
@@ -74,6 +77,7 @@ pub struct Scheduler {
     ranking: ranking::Ranking,
     grants: grants::GrantMaker,
     sharing: shares::Sharing,
+    dormancy: dormancy::Dormancy,
     reservations: Vec<reservations::Reservation>,
     /// Oldest first, like reservations.
     promises: Vec<promises::HeldRoom>,
@@ -95,6 +99,7 @@ impl Scheduler {
             settings: Settings::default(),
             resources: ResourceNames::default(),
             nodes: Nodes::default(),
+            labels: LabelIndex::default(),
             capacity: Amounts::default(),
             installed: Amounts::default(),
             layout: 1,
@@ -110,6 +115,7 @@ impl Scheduler {
             ranking: ranking::Ranking::new(fairness),
             grants: grants::GrantMaker::default(),
             sharing: shares::Sharing::default(),
+            dormancy: dormancy::Dormancy::default(),
             reservations: Vec::new(),
             promises: Vec::new(),
             preemption: preemption::Preemption::default(),

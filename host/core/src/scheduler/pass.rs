@@ -24,6 +24,8 @@ pub(super) struct PassState {
     pub sweep: Sweep,
     pub decisions: Vec<Decision>,
     pub placements: usize,
+    /// How many entries of lines it has looked at.
+    pub looks: u64,
     pub outlook: Outlook,
     /// The best job that did not fit.
     pub head: Option<JobId>,
@@ -95,9 +97,10 @@ impl Scheduler {
         }
         let Some((head, unit)) = self.place_until_blocked(&gate)? else { return Ok(()) };
         self.pass.head = Some(self.jobs[head].id);
-        match self.settings.backfill {
+        let looks = self.pass.looks;
+        let outcome = match self.settings.backfill {
             Backfill::None => Ok(()),
-            Backfill::Easy => match self.next_job(&self.gate(None))? {
+            Backfill::Easy => match self.next_to_backfill(None)? {
                 Some(_) => self.backfill(self.window_before(&unit)),
                 None => Ok(()),
             },
@@ -105,7 +108,9 @@ impl Scheduler {
                 self.reserve_if_due(head, unit);
                 self.backfill(None)
             }
-        }
+        };
+        self.note_backfill_effort(self.pass.looks - looks);
+        outcome
     }
 
     /// Returns the first job that is within its limits and could fit, but does not now.
@@ -126,7 +131,7 @@ impl Scheduler {
 
     fn backfill(&mut self, mut window: Option<Window>) -> Result<(), Fault> {
         while !self.is_spent() {
-            let Some(job) = self.next_job(&self.gate(window.as_ref()))? else { break };
+            let Some(job) = self.next_to_backfill(window.as_ref())? else { break };
             if !self.place_job(job, window.as_mut()) {
                 self.pass_over(Member::Job(job));
             }
@@ -134,7 +139,13 @@ impl Scheduler {
         Ok(())
     }
 
-    fn gate(&self, window: Option<&Window>) -> Gate {
+    fn next_to_backfill(&mut self, window: Option<&Window>) -> Result<Option<Index>, Fault> {
+        let gate = self.gate(window);
+        self.next_job(&gate)
+    }
+
+    fn gate(&mut self, window: Option<&Window>) -> Gate {
+        self.wake_shapes_that_fit();
         let gate = Gate { room: self.nodes.most_free(), shapes: self.shapes.open(), ..Gate::OPEN };
         window.map_or(gate, |window| window.narrow(gate, self.nodes.online()))
     }

@@ -186,12 +186,15 @@ impl Scheduler {
         shape: &Shape,
         mut accepts: impl FnMut(&Node, &Grant) -> bool,
     ) -> Option<Index> {
-        self.nodes.first_fit(
-            &shape.least,
-            &shape.bookmark,
-            |node| self.grant_within(shape, node, &node.free).is_some(),
-            |node| shape.grant_on(node).is_some_and(|grant| accepts(node, grant)),
-        )
+        let fits = |node: &Node| self.grant_within(shape, node, &node.free).is_some();
+        let accepts = |node: &Node| shape.grant_on(node).is_some_and(|grant| accepts(node, grant));
+        match shape.selection.as_ref().and_then(|it| self.labels.few(it, &self.nodes)) {
+            Some(few) => {
+                let least = &shape.grants.least_on_node;
+                self.nodes.first_fit_among(&few, least, &shape.bookmark, fits, accepts)
+            }
+            None => self.nodes.first_fit(&shape.least, &shape.bookmark, fits, accepts),
+        }
     }
 
     /// The shape's grant on a node, if that fits in `room` and all constraints agree.

@@ -14,7 +14,6 @@ use crate::policy::{
     Claimants, Fairness, Fault, Manifest, Needs, Place, Scope, Slot, check_places,
 };
 use crate::queues::ROOT;
-use crate::shapes::mask_of;
 use crate::tree::Summary;
 
 pub(super) struct Ranking {
@@ -85,6 +84,7 @@ impl Scheduler {
     pub(super) fn sync_job(&mut self, index: Index) {
         let due = self.set_alarm(index);
         let job = &self.jobs[index];
+        job.asks.iter().for_each(|ask| self.shapes.note_waiter(ask.terms.shape, index));
         let waits = job.waits();
         let presence = waits
             .then(|| Presence { priority: job.asks[0].terms.priority, arrival: job.arrival() });
@@ -94,7 +94,7 @@ impl Scheduler {
                 wants.merge(&Wants {
                     // One figure serves against both nodes' room and queues' headroom.
                     least: shape.least.min(shape.grants.least_charge.lanes()),
-                    shapes: mask_of(ask.terms.shape),
+                    shapes: self.shapes.mask_of(ask.terms.shape),
                     shortest_estimate: ask.terms.estimate.unwrap_or(Millis::MAX),
                     due,
                 })
@@ -214,7 +214,10 @@ impl Scheduler {
         }
         self.rank_line(owner)?;
         while let Some(member) =
-            self.queues[owner].line.members.first(self.pass.sweep, &|wants| gate.admits(wants))
+            self.queues[owner].line.members.first(self.pass.sweep, &mut |wants| {
+                self.pass.looks += 1;
+                gate.admits(wants)
+            })
         {
             let member = Member::from(member);
             let found = match member {

@@ -3,6 +3,7 @@
 mod admission;
 mod amendments;
 mod backfill;
+mod backlog;
 mod constraints;
 mod events;
 mod explain;
@@ -18,6 +19,7 @@ mod reasons;
 mod refusals;
 mod restart;
 mod rig;
+mod selectors;
 mod shares;
 mod user_limits;
 mod view;

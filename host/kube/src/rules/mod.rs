@@ -8,7 +8,7 @@ mod world;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use apportion_core::{Constraint, Labels, NodeId, NodeSpec, Opens, Request};
+use apportion_core::{Constraint, Labels, NodeId, NodeSpec, Opens, Request, Selector};
 
 pub use pod::PodRules;
 pub use selection::{LabelSelection, NodeRules, NodeSelection};
@@ -82,6 +82,10 @@ impl Rules {
 impl Constraint for Rules {
     fn suits(&self, request: &Request, node: NodeId, _: &NodeSpec) -> bool {
         self.world().lasting_objection(request.class, node).is_none()
+    }
+
+    fn required_labels(&self, request: &Request) -> Selector {
+        self.world().required_labels(request.class)
     }
 
     fn filter(&self, request: &Request, node: NodeId) -> bool {

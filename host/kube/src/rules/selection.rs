@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use apportion_core::Labels;
+use apportion_core::{Labels, Selector};
 use k8s_openapi::api::core::v1::{self as api, Node, PodSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 
@@ -128,6 +128,16 @@ impl NodeSelection {
         };
         let alternatives = (!terms.is_empty()).then(|| terms.iter().map(term).collect());
         Self { labels: Vec::new(), alternatives }
+    }
+
+    /// Labels that every selected node has. Of several alternatives, none is certain.
+    pub fn required_labels(&self) -> Selector {
+        let only_term = match self.alternatives.as_deref() {
+            Some([[of_labels, _]]) => of_labels.as_slice(),
+            _ => &[],
+        };
+        let listing = self.labels.iter().chain(only_term).filter(|it| it.operator == "In");
+        listing.map(|it| (it.key.clone(), it.values.iter().cloned().collect())).collect()
     }
 
     pub fn selects(&self, node: &NodeRules) -> bool {

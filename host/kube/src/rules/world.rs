@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use apportion_core::{Labels, NodeId, Opens};
+use apportion_core::{Labels, NodeId, Opens, Selector};
 use rustc_hash::FxHashMap;
 
 use super::pod::{Census, PodRules};
@@ -131,6 +131,10 @@ impl World {
             (false, true) if class.anti_affinities.is_empty() => Opens::ThisNode,
             _ => Opens::AnyNode,
         }
+    }
+
+    pub fn required_labels(&self, number: u64) -> Selector {
+        self.classes.get(&number).map(|it| it.rules.nodes.required_labels()).unwrap_or_default()
     }
 
     /// What keeps the class off the node whatever else runs.

@@ -9,7 +9,6 @@ use crate::line::{Gate, Member, QueueGate, Rank};
 use crate::policy::Fault;
 use crate::queues::ROOT;
 use crate::scheduler::Scheduler;
-use crate::shapes::mask_of;
 use crate::{Backfill, Millis};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -96,12 +95,13 @@ impl Scheduler {
         for AskKind { leaf, shape, priority } in kinds {
             let reach = self.reach(leaf, &self.shapes[shape].grants.most_charge);
             let asker = Asker { leaf, job: None, priority, reach };
-            if self.queues[leaf].hopeful_shapes & mask_of(shape) == 0
+            let mask = self.shapes.mask_of(shape);
+            if self.queues[leaf].hopeful_shapes & mask == 0
                 && self.has_rights(&asker)
                 && self.has_hope(&asker, shape)
             {
                 for queue in self.queues.path_from(leaf).collect::<Vec<_>>() {
-                    self.queues[queue].hopeful_shapes |= mask_of(shape);
+                    self.queues[queue].hopeful_shapes |= mask;
                 }
             }
         }
