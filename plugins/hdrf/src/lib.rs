@@ -4,6 +4,8 @@
 
 mod filling;
 mod max_min;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use apportion_policy::{Account, Claimant, Fairness, Kind, Needs, Place, Policy, Settings, Shares};
@@ -52,7 +54,8 @@ impl Shares for Hdrf {
         match (wanted.next(), wanted.next()) {
             (Some(only), None) => max_min::divide(&tree, only),
             _ => {
-                let mut shares = filling::divide(&tree);
+                let mut shares =
+                    max_min::divide_by_dominant(&tree).unwrap_or_else(|| filling::divide(&tree));
                 discount_blocked(&tree, &mut shares);
                 shares
             }

@@ -4,6 +4,7 @@
 //! refresh outdates whole lines, each of which is ranked again only if a search enters it. A line
 //! of one needs no ranks at all, unless the policy may hold.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Scheduler, fault};
@@ -16,16 +17,21 @@ use crate::policy::{
 use crate::queues::ROOT;
 use crate::tree::Summary;
 
+/// Keeps what a long line looks like to the policy small enough for the processor's cache.
+const MOST_IN_A_CALL: usize = 2048;
+
 pub(super) struct Ranking {
     pub policy: Box<dyn Fairness>,
     pub needs: Needs,
     scope: Scope,
     epoch: u64,
     stale: Vec<Member>,
-    /// Buffers for one call.
+    /// Those to rank, and their places.
     members: Vec<Member>,
-    batch: Claimants,
     places: Vec<Place>,
+    /// Buffers for one call.
+    batch: Claimants,
+    answer: Vec<Place>,
 }
 
 impl Ranking {
@@ -38,8 +44,9 @@ impl Ranking {
             epoch: 1,
             stale: Vec::new(),
             members: Vec::new(),
-            batch: Claimants::default(),
             places: Vec::new(),
+            batch: Claimants::default(),
+            answer: Vec::new(),
         }
     }
 
@@ -301,33 +308,37 @@ impl Scheduler {
 
     /// Turns `members` into checked `places`.
     fn ask_policy(&mut self) -> Result<(), Fault> {
-        let mut batch = std::mem::take(&mut self.ranking.batch);
-        batch.clear();
-        for &member in &self.ranking.members {
-            batch.push(
-                self.claimant(member, self.ranking.needs),
-                self.accounts(member, self.ranking.needs),
-            );
-        }
-        let view = Arc::make_mut(&mut self.view);
-        view.forget_batch();
-        for member in &self.ranking.members {
-            if let &Member::Job(job) = member {
-                view.introduce(self.jobs[job].id.id(), self.jobs[job].subject.clone());
-            }
-        }
-        let Ranking { policy, places, .. } = &mut self.ranking;
-        places.clear();
-        let answered = policy.rank(&self.view, &batch, places).map_err(|error| error.0);
-        self.ranking.batch = batch;
-        answered.and_then(|()| self.check_places()).map_err(|cause| {
+        self.ranking.places.clear();
+        let count = self.ranking.members.len();
+        let mut starts = (0..count).step_by(MOST_IN_A_CALL);
+        let asked = starts.try_for_each(|at| self.ask_about(at..count.min(at + MOST_IN_A_CALL)));
+        asked.map_err(|cause| {
             self.ranking.outdate();
             fault(Slot::Fairness, self.ranking.policy.manifest(), cause)
         })
     }
 
-    fn check_places(&self) -> Result<(), String> {
-        let Ranking { members, places, needs, .. } = &self.ranking;
-        check_places(places, members.len(), *needs, |at| self.name_of(members[at]).to_string())
+    fn ask_about(&mut self, positions: Range<usize>) -> Result<(), String> {
+        let mut batch = std::mem::take(&mut self.ranking.batch);
+        batch.clear();
+        let (members, needs) = (&self.ranking.members[positions], self.ranking.needs);
+        for &member in members {
+            batch.push(self.claimant(member, needs), self.accounts(member, needs));
+        }
+        let view = Arc::make_mut(&mut self.view);
+        view.forget_batch();
+        for member in members {
+            if let &Member::Job(job) = member {
+                view.introduce(self.jobs[job].id.id(), self.jobs[job].subject.clone());
+            }
+        }
+        self.ranking.answer.clear();
+        let answered = self.ranking.policy.rank(&self.view, &batch, &mut self.ranking.answer);
+        self.ranking.batch = batch;
+        answered.map_err(|error| error.0)?;
+        let name = |at: usize| self.name_of(members[at]).to_string();
+        check_places(&self.ranking.answer, members.len(), needs, name)?;
+        self.ranking.places.append(&mut self.ranking.answer);
+        Ok(())
     }
 }
