@@ -1,5 +1,7 @@
 //! Rules, other than resources, about which node may take which task.
 
+use std::cell::RefCell;
+
 use crate::{NodeId, NodeSpec, Request, Selector};
 
 /// Shared by allocation, gangs and preemption. Trials call `placed` and `removed` too, and undo
@@ -61,44 +63,60 @@ impl Constraint for Selectors {
 }
 
 /// All constraints in force, as one.
-pub(crate) struct Constraints(Vec<Box<dyn Constraint>>);
+pub(crate) struct Constraints(RefCell<Vec<Box<dyn Constraint>>>);
 
 impl Default for Constraints {
     fn default() -> Self {
-        Self(vec![Box::new(Selectors)])
+        Self(RefCell::new(vec![Box::new(Selectors)]))
     }
 }
 
 impl Constraints {
     pub fn push(&mut self, constraint: Box<dyn Constraint>) {
-        self.0.push(constraint);
+        self.0.get_mut().push(constraint);
     }
 
     /// Selectors, which come first, refuse nothing that suits.
     pub fn may_filter(&self) -> bool {
-        self.0.len() > 1
+        self.0.borrow().len() > 1
+    }
+
+    /// Runs a trial that may suppose tasks to be placed, and then takes them all back.
+    pub fn suppose<'a, T>(
+        &self,
+        trial: impl FnOnce(&mut dyn FnMut(&'a Request, NodeId)) -> T,
+    ) -> T {
+        let mut supposed = Vec::new();
+        let outcome = trial(&mut |request, node| {
+            self.0.borrow_mut().iter_mut().for_each(|it| _ = it.placed(request, node));
+            supposed.push((request, node));
+        });
+        for (request, node) in supposed.into_iter().rev() {
+            self.0.borrow_mut().iter_mut().for_each(|it| _ = it.removed(request, node));
+        }
+        outcome
     }
 
     fn widest(&mut self, change: impl FnMut(&mut Box<dyn Constraint>) -> Opens) -> Opens {
-        self.0.iter_mut().map(change).fold(Opens::Nothing, Opens::max)
+        self.0.get_mut().iter_mut().map(change).fold(Opens::Nothing, Opens::max)
     }
 }
 
 impl Constraint for Constraints {
     fn suits(&self, request: &Request, node: NodeId, spec: &NodeSpec) -> bool {
-        self.0.iter().all(|constraint| constraint.suits(request, node, spec))
+        self.0.borrow().iter().all(|constraint| constraint.suits(request, node, spec))
     }
 
     fn required_labels(&self, request: &Request) -> Selector {
-        self.0.iter().flat_map(|constraint| constraint.required_labels(request)).collect()
+        self.0.borrow().iter().flat_map(|constraint| constraint.required_labels(request)).collect()
     }
 
     fn filter(&self, request: &Request, node: NodeId) -> bool {
-        self.0.iter().all(|constraint| constraint.filter(request, node))
+        self.0.borrow().iter().all(|constraint| constraint.filter(request, node))
     }
 
     fn objection(&self, request: &Request, node: NodeId, spec: &NodeSpec) -> Option<&'static str> {
-        self.0.iter().find_map(|constraint| constraint.objection(request, node, spec))
+        self.0.borrow().iter().find_map(|constraint| constraint.objection(request, node, spec))
     }
 
     fn placed(&mut self, request: &Request, node: NodeId) -> Opens {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Scheduler;
-use crate::amounts::CORES;
+use crate::amounts::{Amounts, CORES};
 use crate::policy::Subject;
 use crate::{Error, JobId, Millis, NodeId, NodeSpec, Placement, TaskId, TaskSpec};
 
@@ -103,10 +103,14 @@ impl Scheduler {
             (task.job, task.terms.shape, seat.node, seat.grant.clone());
         let terms = self.terms_for(self.jobs[job].id, spec)?;
 
-        // It may have all that the old one had, even where that is now over a limit.
+        // It may have all that the old one had, even over a maximum, unless the node has lost that room.
         let mut room = self.nodes[node].free.clone();
         room.add(&old_grant.on_node);
         self.vacate(old_shape, node, &old_grant);
+        let books = &self.nodes[node].books;
+        let room = Amounts::from_fn(room.len(), |r| {
+            room.get(r).min(books.capacity.get(r) - books.used.get(r)).max(0)
+        });
         let grant = self.grant_within(&self.shapes[terms.shape], &self.nodes[node], &room).cloned();
         self.occupy(old_shape, node, &old_grant);
         let headroom = self.headroom_of(job);

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::Scheduler;
 use super::placement::Part;
 use crate::Constraint;
@@ -52,14 +54,51 @@ impl Scheduler {
             && (unit.len() == 1 || self.pack(unit, |node| among.capacity_of(node)).is_some())
     }
 
-    /// Whether a constraint's filter keeps some part off every node that could hold it.
+    /// Whether a constraint's filter would keep the unit out, however much room were free.
     pub(super) fn is_constrained(&self, unit: &Unit) -> bool {
-        // Only the first part is judged: placing it may be what the others wait for.
-        self.constraints.may_filter() && {
-            let shape = &self.shapes[self.hardest_first(unit)[0].0.shape];
-            let mut online = self.nodes.iter().filter(|node| node.online);
-            online.all(|node| self.grant_within(shape, node, &node.books.capacity).is_none())
+        if !self.constraints.may_filter() {
+            return false;
         }
+        let [(terms, 1)] = unit[..] else { return !self.filters_admit_gang(unit) };
+        let (shape, mut online) =
+            (&self.shapes[terms.shape], self.nodes.iter().filter(|node| node.online));
+        online.all(|node| self.grant_within(shape, node, &node.books.capacity).is_none())
+    }
+
+    /// Packs it into empty nodes. Each task that it places may close nodes to the rest, or open them.
+    fn filters_admit_gang(&self, unit: &Unit) -> bool {
+        let (mut unplaced, mut rooms) = (self.hardest_first(unit), FxHashMap::default());
+        self.constraints.suppose(|place| {
+            loop {
+                let mut is_stuck = true;
+                for node in self.nodes.by_name().filter(|node| node.online) {
+                    unplaced.retain(|(terms, lacking)| {
+                        let (shape, capacity) = (&self.shapes[terms.shape], &node.books.capacity);
+                        while *lacking > 0
+                            && let Some(grant) = self.grant_within(
+                                shape,
+                                node,
+                                rooms.get(&node.id).unwrap_or(capacity),
+                            )
+                        {
+                            rooms
+                                .entry(node.id)
+                                .or_insert_with(|| capacity.clone())
+                                .subtract(&grant.on_node);
+                            place(&shape.request, node.id);
+                            (*lacking, is_stuck) = (*lacking - 1, false);
+                        }
+                        *lacking > 0
+                    });
+                    if unplaced.is_empty() {
+                        return true;
+                    }
+                }
+                if is_stuck {
+                    return false;
+                }
+            }
+        })
     }
 
     /// Parts that need particular nodes come first, then the larger ones.

@@ -76,7 +76,7 @@ impl Scheduler {
             let job = &scheduler.jobs[held.job];
             // Promises are kept one by one, so each must complete its gang alone.
             job.started - job.promised + (held.tasks.len() as u32) < job.gang
-                || held.claims.iter().any(|it| !scheduler.nodes[it.node].online)
+                || !held.claims.iter().all(|claim| scheduler.is_still_suitable(claim))
                 || scheduler.is_over_a_limit(held.job, &total_charge(&held.claims))
         });
         // Room goes first to those for whom it was freed.
@@ -98,6 +98,11 @@ impl Scheduler {
                 || !scheduler.will_have_room(&held.claims)
                 || !scheduler.overdrawn(leaf, &charge).is_empty()
         });
+    }
+
+    fn is_still_suitable(&self, claim: &Claim) -> bool {
+        let (request, node) = (&self.shapes[claim.terms.shape].request, &self.nodes[claim.node]);
+        node.online && self.constraints.suits(request, node.id, &node.spec)
     }
 
     /// Newest first, so that what one gives up may save an older one. Its tasks wait as before.

@@ -70,3 +70,12 @@ fn each_task_of_a_job_has_its_own_reason() {
     assert_eq!(rig.core.quota_holding(tasks[2]).unwrap().unwrap().kind(), "over-maximum");
     assert_eq!(rig.core.why_task_waits(rig.placements[0].task), Ok(None));
 }
+
+#[test]
+fn a_replacement_does_not_get_room_that_the_node_has_since_lost() {
+    let mut rig = Rig::new(&[4]);
+    let Placement { task, node, .. } = rig.run(job("j", 1, 3)).placements[0];
+    rig.core.set_foreign_use(node, &cores(2)).unwrap();
+    assert_eq!(rig.core.replace(task, &job("j", 1, 3).task), Ok(None));
+    assert_eq!(rig.core.replace(task, &job("j", 1, 2).task).unwrap().unwrap().cores, 2000);
+}

@@ -48,3 +48,54 @@ fn it_blocks_nobody_and_starts_in_the_pass_that_opens_a_node() {
         assert_eq!(rig.add(job("leader", 1, 1)).pass(), "leader follower", "{backfill:?}");
     }
 }
+
+const LONER: u64 = 2;
+
+/// No two loners share a node.
+#[derive(Default)]
+struct Apart(Vec<NodeId>);
+
+impl Constraint for Apart {
+    fn suits(&self, _: &Request, _: NodeId, _: &NodeSpec) -> bool {
+        true
+    }
+
+    fn filter(&self, request: &Request, node: NodeId) -> bool {
+        request.class != LONER || !self.0.contains(&node)
+    }
+
+    fn placed(&mut self, request: &Request, node: NodeId) -> Opens {
+        self.0.extend((request.class == LONER).then_some(node));
+        Opens::Nothing
+    }
+
+    fn removed(&mut self, request: &Request, node: NodeId) -> Opens {
+        self.0.retain(|it| request.class != LONER || *it != node);
+        Opens::ThisNode
+    }
+}
+
+fn with_loners(backfill: Backfill, members: u32) -> Rig {
+    let mut rig = Rig::backfilling(backfill, &[4, 4]);
+    rig.set(|settings| settings.reserve_after = 0);
+    rig.core.add_constraint(Box::new(Apart::default()));
+    rig.run(job("old", 1, 4));
+    rig.add(job("loners", members, 2).gang(members).request(|request| request.class = LONER));
+    rig
+}
+
+#[test]
+fn a_gang_whose_members_keep_each_other_off_the_nodes_blocks_nobody() {
+    for backfill in [Backfill::None, Backfill::Easy, Backfill::Greedy] {
+        let mut rig = with_loners(backfill, 3);
+        assert_eq!(rig.add(job("next", 1, 4)).pass(), "next", "{backfill:?}");
+        assert_eq!(rig.why("loners"), Some(WaitReason::Constrained));
+    }
+}
+
+#[test]
+fn one_that_has_enough_nodes_is_waited_for() {
+    let mut rig = with_loners(Backfill::None, 2);
+    assert_eq!(rig.add(job("next", 1, 4)).pass(), "");
+    assert_eq!(rig.remove("old").pass(), "loners loners");
+}

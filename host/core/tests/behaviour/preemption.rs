@@ -262,3 +262,15 @@ fn a_promise_that_would_no_longer_complete_its_gang_is_dropped() {
     rig.core.set_foreign_use(rig.placements[0].node, &cores(1)).unwrap();
     assert_eq!(rig.pass(), "");
 }
+
+#[test]
+fn a_promise_ends_when_its_node_no_longer_suits_the_asker() {
+    let mut rig = contested(&[], 2);
+    let blue = Arc::new(labels(&[("colour", "blue")]));
+    rig.node(NodeSpec { labels: blue, ..NodeSpec::new("n", cores(2)) });
+    rig.run(job("old", 1, 2)).add(job("asker", 1, 2).queue("b").select("colour", &["blue"]));
+    let victims = evicted(rig.at(30));
+    rig.core.update_node(rig.placements[0].node, NodeSpec::new("n", cores(2))).unwrap();
+    rig.core.finish(victims[0]).unwrap();
+    assert_eq!((rig.pass(), rig.why("asker")), (String::new(), Some(WaitReason::NeverFits)));
+}
