@@ -11,9 +11,13 @@ mod news;
 mod recorder;
 mod rules;
 
+#[cfg(test)]
+#[path = "../../../tests/faults/main.rs"]
+mod faults;
+
 use std::path::PathBuf;
 
-pub use driver::connect;
+pub use api::connection::connect;
 
 pub struct Options {
     /// Without one: `KUBECONFIG`, the user's own file, or the pod's service account.

@@ -5,10 +5,9 @@ use std::time::{Duration, Instant};
 
 use apportion_core::Millis;
 use apportion_core::policy::*;
-use apportion_wasm::{
-    CallStats, Compiled, Limits, LoadError, WasmFairness, WasmVcores, WasmVictims,
-};
+use apportion_wasm::{CallStats, Compiled, Limits, LoadError};
 
+use crate::code::Code;
 use crate::metrics::Meter;
 use crate::report::PolicyReport;
 use crate::{Source, lock, unix_now};
@@ -25,7 +24,8 @@ pub struct Handle(Arc<Instance>);
 struct Instance {
     source: Source,
     code_hash: [u8; 32],
-    compiled: Compiled,
+    /// `None` for a native stand-in.
+    compiled: Option<Compiled>,
     slot: Slot,
     manifest: Manifest,
     divides: bool,
@@ -38,25 +38,9 @@ struct Instance {
 }
 
 struct Running {
-    wasm: Wasm,
+    code: Code,
     /// `None` for one that cannot hold up scheduling, or that has nothing better to fall back on.
     pace: Option<Pace>,
-}
-
-enum Wasm {
-    Fairness(WasmFairness),
-    Vcores(WasmVcores),
-    Victims(WasmVictims),
-}
-
-impl Wasm {
-    fn stats(&self) -> CallStats {
-        match self {
-            Self::Fairness(policy) => policy.stats(),
-            Self::Vcores(policy) => policy.stats(),
-            Self::Victims(policy) => policy.stats(),
-        }
-    }
 }
 
 struct Pace {
@@ -82,36 +66,56 @@ impl Handle {
         meter: Meter,
     ) -> Result<Self, LoadError> {
         let (settings, limits) = (&source.settings, Limits::default());
-        let wasm = match slot {
-            Slot::Fairness => Wasm::Fairness(compiled.fairness(settings, limits)?),
-            Slot::Vcores => Wasm::Vcores(compiled.vcores(settings, limits)?),
-            Slot::Victims => Wasm::Victims(compiled.victims(settings, limits)?),
+        let code = match slot {
+            Slot::Fairness => Code::Fairness(compiled.fairness(settings, limits)?),
+            Slot::Vcores => Code::Vcores(compiled.vcores(settings, limits)?),
+            Slot::Victims => Code::Victims(compiled.victims(settings, limits)?),
         };
-        let (manifest, divides, inputs) = match &wasm {
-            Wasm::Fairness(policy) => {
-                (policy.manifest(), policy.divides(), VictimInputs::default())
-            }
-            Wasm::Vcores(policy) => (policy.manifest(), false, VictimInputs::default()),
-            Wasm::Victims(policy) => (policy.manifest(), false, policy.inputs()),
+        Ok(Self::new(source, Some(compiled), slot, code, meter))
+    }
+
+    /// Only native policies of one name are copies of each other.
+    pub fn native(name: &str, policy: Policy) -> Self {
+        let slot = match policy {
+            Policy::Fairness(_) => Slot::Fairness,
+            Policy::Vcores(_) => Slot::Vcores,
+            Policy::Victims(_) => Slot::Victims,
         };
-        Ok(Self(Arc::new(Instance {
-            manifest: manifest.clone(),
-            running: Mutex::new(Running { wasm, pace: None }),
+        let settings = vec![("name".to_owned(), name.to_owned())];
+        let source = Source::new(name.to_owned(), true, settings, Arc::default());
+        Self::new(source, None, slot, Code::Native(policy), Meter::default())
+    }
+
+    fn new(
+        source: Source,
+        compiled: Option<Compiled>,
+        slot: Slot,
+        mut code: Code,
+        meter: Meter,
+    ) -> Self {
+        let manifest = match slot {
+            Slot::Fairness => code.fairness().map(|it| it.manifest().clone()),
+            Slot::Vcores => code.vcores().map(|it| it.manifest().clone()),
+            Slot::Victims => code.victims().map(|it| it.manifest().clone()),
+        };
+        Self(Arc::new(Instance {
+            manifest: manifest.unwrap_or_default(),
+            divides: code.fairness().is_some_and(|it| it.divides()),
+            inputs: code.victims().map(|it| it.inputs()).unwrap_or_default(),
+            running: Mutex::new(Running { code, pace: None }),
             loaded_at: unix_now(),
             fault: OnceLock::new(),
             code_hash: source.code_hash(),
             source,
             compiled,
             slot,
-            divides,
-            inputs,
             meter,
-        })))
+        }))
     }
 
-    /// Another instance of the same policy.
-    pub fn twin(&self, meter: Meter) -> Result<Self, LoadError> {
-        Self::start(self.0.source.clone(), self.0.compiled.clone(), self.0.slot, meter)
+    /// Another instance of the same policy, if one will start.
+    pub fn twin(&self, meter: Meter) -> Option<Self> {
+        Self::start(self.0.source.clone(), self.0.compiled.clone()?, self.0.slot, meter).ok()
     }
 
     /// From now on it is a fault for it to be too slow to keep up.
@@ -151,7 +155,7 @@ impl Handle {
 
     /// It waits for a call that is under way.
     pub fn stats(&self) -> CallStats {
-        lock(&self.0.running).wasm.stats()
+        lock(&self.0.running).code.stats()
     }
 
     pub fn is_last_clone(&self) -> bool {
@@ -182,14 +186,14 @@ impl Handle {
     /// `call` returns `None` for a policy of another slot.
     fn call<T>(
         &self,
-        call: impl FnOnce(&mut Wasm) -> Option<Result<T, CallError>>,
+        call: impl FnOnce(&mut Code) -> Option<Result<T, CallError>>,
     ) -> Result<T, CallError> {
-        let Running { wasm, pace } = &mut *lock(&self.0.running);
-        let (before, began) = (wasm.stats(), Instant::now());
+        let Running { code, pace } = &mut *lock(&self.0.running);
+        let (before, began) = (code.stats(), Instant::now());
         let answer =
-            call(wasm).unwrap_or_else(|| Err(CallError("it is for another slot".to_owned())));
+            call(code).unwrap_or_else(|| Err(CallError("it is for another slot".to_owned())));
         let ended = Instant::now();
-        self.0.meter.record(&before, &wasm.stats(), ended - began);
+        self.0.meter.record(&before, &code.stats(), ended - began);
         if answer.is_ok() && pace.as_mut().is_some_and(|pace| !pace.keeps_up(began, ended)) {
             let percent = SUSTAINABLE_LOAD * 100.0;
             return Err(CallError(format!(
@@ -206,12 +210,6 @@ impl PartialEq for Handle {
     }
 }
 
-macro_rules! forward {
-    ($handle:expr, $slot:ident, $($call:tt)+) => {
-        $handle.call(|wasm| if let Wasm::$slot(policy) = wasm { Some(policy.$($call)+) } else { None })
-    };
-}
-
 impl Fairness for Handle {
     fn manifest(&self) -> &Manifest {
         &self.0.manifest
@@ -223,7 +221,7 @@ impl Fairness for Handle {
         claimants: &Claimants,
         places: &mut Vec<Place>,
     ) -> Result<(), CallError> {
-        forward!(self, Fairness, rank(view, claimants, places))
+        self.call(|code| Some(code.fairness()?.rank(view, claimants, places)))
     }
 
     fn divides(&self) -> bool {
@@ -231,7 +229,7 @@ impl Fairness for Handle {
     }
 
     fn divide(&mut self, view: &Arc<View>, queues: &Claimants) -> Result<Vec<Vec<f64>>, CallError> {
-        forward!(self, Fairness, divide(view, queues))
+        self.call(|code| Some(code.fairness()?.divide(view, queues)))
     }
 }
 
@@ -241,7 +239,7 @@ impl Vcores for Handle {
     }
 
     fn capacity(&mut self, view: &Arc<View>, processor: &Processor) -> Result<f64, CallError> {
-        forward!(self, Vcores, capacity(view, processor))
+        self.call(|code| Some(code.vcores()?.capacity(view, processor)))
     }
 
     fn fit(
@@ -250,7 +248,7 @@ impl Vcores for Handle {
         request: &CoreRequest,
         processors: &[Processor],
     ) -> Result<Vec<Option<CoreGrant>>, CallError> {
-        forward!(self, Vcores, fit(view, request, processors))
+        self.call(|code| Some(code.vcores()?.fit(view, request, processors)))
     }
 }
 
@@ -269,6 +267,6 @@ impl Victims for Handle {
         asking: &TaskFacts,
         candidates: &[TaskFacts],
     ) -> Result<Vec<Option<Harm>>, CallError> {
-        forward!(self, Victims, assess(view, asking, candidates))
+        self.call(|code| Some(code.victims()?.assess(view, asking, candidates)))
     }
 }

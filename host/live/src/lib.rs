@@ -8,6 +8,7 @@ mod background;
 mod board;
 mod canary;
 mod cluster;
+mod code;
 mod engine;
 mod handle;
 mod lineup;
@@ -22,6 +23,8 @@ pub mod trial;
 
 pub use board::{Board, Busy};
 pub use cluster::{Cluster, StartUp, Step, Waker};
+#[doc(hidden)]
+pub use engine::by_hand;
 pub use lineup::{CANARY_NEEDS_TREE, NO_VCORES_CANARY};
 pub use metrics::Metrics;
 pub use server::{Options, Reporter, Server, Stopper};

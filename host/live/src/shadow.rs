@@ -110,7 +110,7 @@ impl Judge {
     /// A fault of the active policy is the scheduler's to find.
     fn judge(&mut self, question: &Question, active: Handle) -> Result<(), String> {
         if self.twin.as_ref().is_none_or(|twin| twin.source() != active.source()) {
-            self.twin = active.twin(Meter::default()).ok();
+            self.twin = active.twin(Meter::default());
             self.settled.clear();
             *lock(&self.shared.tally) = ShadowTally::default();
         }

@@ -1,5 +1,6 @@
 //! All that talks to the API server. It runs on tokio, and never on the scheduling thread.
 
+pub mod connection;
 pub mod history;
 pub mod lease;
 mod lenient;

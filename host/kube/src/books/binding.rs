@@ -19,6 +19,9 @@ const REFUSALS_BORNE_FOR_A_GANG: u32 = 5;
 /// How long other nodes have to take a pod, before those that refused it are tried again.
 const SHUNNED_FOR: Millis = 5 * SECOND;
 
+/// The API server gives up on a bind within the lease's ten seconds.
+const LANDS_WITHIN: Millis = 12 * SECOND;
+
 impl Books {
     pub(super) fn place(&mut self, scheduler: &Scheduler, placement: &Placement) {
         match self.holders.get(&placement.task).cloned() {
@@ -97,6 +100,9 @@ impl Books {
         let is_in_gang = self.is_in_intact_gang(uid);
         let Some(pod) = self.pods.get_mut(uid) else { return Ok(()) };
         tracing::warn!(pod = %pod.facts.id, "a bind failed: {cause}");
+        if !is_certain {
+            pod.in_doubt_until = scheduler.now() + LANDS_WITHIN;
+        }
         let after = |failures: u32| {
             scheduler.now() + LONGEST_BACK_OFF.min(FIRST_BACK_OFF << failures.min(16))
         };
@@ -105,19 +111,27 @@ impl Books {
         // Its gang may now be partly bound.
         self.unsettled.jobs.extend(pod.intent().map(|intent| intent.terms.job.clone()));
         let borne = if is_in_gang { REFUSALS_BORNE_FOR_A_GANG } else { 0 };
-        if !is_certain || earlier < borne {
+        if scheduler.now() < pod.in_doubt_until || earlier < borne {
             self.timers.insert((after(earlier), Timer::Rebind(uid.clone())));
             return Ok(());
         }
         let retry_at = after(earlier - borne);
         pod.back_off = Some((retry_at, Hindrance::BindRefused(cause)));
         self.timers.insert((retry_at, Timer::Reenter(uid.clone())));
-        self.timers.insert((retry_at + SHUNNED_FOR, Timer::Pardon(uid.clone(), pod.failed_binds)));
+
         let mut refused_by = pod.class.rules.refused_by.clone();
         if let Standing::Assumed { node, .. } = &pod.standing {
             refused_by.extend(self.nodes.get(node).map(|node| node.id));
         }
         self.reenter_avoiding(scheduler, uid, refused_by)
+    }
+
+    /// For a pod that has just begun to wait, whether after a refusal or after losing its room.
+    pub(super) fn plan_pardon(&mut self, now: Millis, uid: &Key) {
+        let pod = &self.pods[uid];
+        if !pod.class.rules.refused_by.is_empty() {
+            self.timers.insert((now + SHUNNED_FOR, Timer::Pardon(uid.clone(), pod.failed_binds)));
+        }
     }
 
     pub(super) fn pardon(
@@ -127,6 +141,7 @@ impl Books {
         failed_binds: u32,
     ) -> Result {
         match self.pods.get(uid).filter(|pod| pod.failed_binds == failed_binds) {
+            Some(pod) if pod.class.rules.refused_by.is_empty() => Ok(()),
             Some(pod) if pod.facts.is_pending() && !pod.has_room() => {
                 self.reenter_avoiding(scheduler, uid, Vec::new())
             }

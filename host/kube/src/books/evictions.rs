@@ -165,6 +165,10 @@ fn covers(budget: &Budget, pod: &Pod) -> bool {
         && budget.selection.selects(&pod.class.rules.labels)
 }
 
+pub(super) fn is_overdue(pod: &Pod, now: Millis) -> bool {
+    pod.task().is_some() && pod.facts.deleted_by.is_some_and(|by| by + OVERDUE_AFTER <= now)
+}
+
 /// It would only come back to the same node.
 fn is_daemon(pod: &Pod) -> bool {
     pod.intent().is_some_and(|intent| intent.terms.owner_kind.as_deref() == Some("DaemonSet"))

@@ -2,7 +2,7 @@
 
 use apportion_core::{Millis, SECOND, Scheduler};
 
-use super::evictions::SPARED_FOR;
+use super::evictions::{SPARED_FOR, is_overdue};
 use super::jobs::Job;
 use super::pods::{Pod, Standing};
 use super::reports::Hindrance;
@@ -86,7 +86,9 @@ impl Books {
         let succeeded =
             job.pods.iter().filter(|uid| self.pods[*uid].facts.phase == Phase::Succeeded).count();
         let size = size.saturating_sub(succeeded as u32);
-        scheduler.set_gang(id, size)?;
+        // The core takes one that is overdue to be staying, so it must not make up the number.
+        let overdue = job.pods.iter().filter(|uid| is_overdue(&self.pods[*uid], scheduler.now()));
+        scheduler.set_gang(id, size + overdue.count() as u32)?;
         self.unsettled.core = true;
         self.release_if_stuck(scheduler.now(), key, size, timeout);
         self.enter_outsiders(scheduler, &pending)

@@ -56,7 +56,9 @@ impl Books {
     /// Submits the jobs of marked pods that are not yet in the core. Each goes by its first pod.
     pub(super) fn open_jobs(&mut self, scheduler: &mut Scheduler) -> Result {
         let (mut tried, mut placed) = (BTreeSet::new(), Vec::new());
-        for uid in self.marked_pods() {
+        // One that counts as foreign for want of a queue may have one by now.
+        let is_homeless = |uid: &&Key| self.pods.get(*uid).is_some_and(|pod| pod.task().is_none());
+        for uid in self.in_order(self.unsettled.pods.iter().filter(is_homeless)) {
             let pod = &self.pods[&uid];
             let is_active = pod.facts.is_pending()
                 || pod.facts.node.is_some() && pod.facts.phase == Phase::Live;

@@ -16,6 +16,7 @@ mod task_groups;
 mod volumes;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
 
 use apportion_config::QueueConfig;
 use apportion_config::queues::Placer;
@@ -228,7 +229,12 @@ impl Books {
         Ok(std::mem::take(core))
     }
 
-    pub fn carry_out(&mut self, scheduler: &mut Scheduler, decisions: &[Decision]) -> Result {
+    pub fn carry_out(
+        &mut self,
+        scheduler: &mut Scheduler,
+        decisions: &[Decision],
+        clock: impl Fn() -> Instant,
+    ) -> Result {
         let is_eviction = |decision: &Decision| matches!(decision, Decision::Evict(_));
         self.spared.clear();
         // The evictions of one plan come together.
@@ -242,8 +248,10 @@ impl Books {
         }
         if !std::mem::replace(&mut self.has_passed, true) {
             self.unsettled.outsiders = true;
+            let gangs = self.jobs.iter().filter(|(_, job)| job.is_gang());
+            self.unsettled.jobs.extend(gangs.map(|(key, _)| key.clone()));
         }
-        self.report_waits(scheduler);
+        self.report_waits(scheduler, clock);
         self.forget_idle_queues(scheduler)
     }
 

@@ -21,6 +21,8 @@ pub(super) struct Pod {
     /// It is kept out until then, for this reason.
     pub back_off: Option<(Millis, Hindrance)>,
     pub failed_binds: u32,
+    /// Until then a bind that got no answer may still land.
+    pub in_doubt_until: Millis,
     /// It was entered without some resource that no node offered.
     pub is_partly_counted: bool,
     pub reported_at: Option<Millis>,
@@ -141,6 +143,7 @@ impl Books {
             },
             back_off: None,
             failed_binds: 0,
+            in_doubt_until: 0,
             is_partly_counted: false,
             reported_at: None,
             facts,
@@ -288,6 +291,7 @@ impl Books {
         for task in tasks {
             self.holders.insert(task, Holder::Pod(uid.clone()));
             self.stand(uid, Standing::Waiting { task, since: scheduler.now(), promise: None });
+            self.plan_pardon(scheduler.now(), uid);
             self.shield_or_expect_exit(scheduler, uid, task)?;
         }
         self.unsettled.core = true;

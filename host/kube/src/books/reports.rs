@@ -80,8 +80,8 @@ impl Reporting {
 }
 
 impl Books {
-    pub(super) fn report_waits(&mut self, scheduler: &Scheduler) {
-        let (began, reporting) = (Instant::now(), &mut self.reporting);
+    pub(super) fn report_waits(&mut self, scheduler: &Scheduler, clock: impl Fn() -> Instant) {
+        let (began, reporting) = (clock(), &mut self.reporting);
         // The core still believes in a refused plan, until its next pass.
         if !self.spared.is_empty()
             || reporting.last_look.is_some_and(|last| began - last < LOOK_EVERY)
@@ -93,7 +93,7 @@ impl Books {
             reporting.round = reporting.waiting.iter().cloned().collect();
         }
         let most_orders = self.orders.len() + NOTES_AT_A_LOOK;
-        while began.elapsed() < LOOK_FOR
+        while clock() - began < LOOK_FOR
             && self.orders.len() < most_orders
             && let Some(uid) =
                 self.reporting.fresh.pop_front().or_else(|| self.reporting.round.pop())
@@ -108,9 +108,9 @@ impl Books {
     }
 
     /// Whether pods are waiting to be looked at for the first time.
-    pub fn has_waits_to_report(&self) -> bool {
+    pub fn has_waits_to_report(&self, now: Instant) -> bool {
         !self.reporting.fresh.is_empty()
-            && self.reporting.last_look.is_none_or(|last| last.elapsed() >= LOOK_EVERY)
+            && self.reporting.last_look.is_none_or(|last| now - last >= LOOK_EVERY)
     }
 }
 

@@ -21,6 +21,7 @@ pub(super) struct HeldRoom {
     stage: Stage,
     /// Whether it found no room in time. Its pods are then evicted one by one too.
     has_timed_out: bool,
+    /// In order of task.
     placeholders: Vec<Placeholder>,
     /// Keeps the placeholders' classes alive.
     classes: Vec<Class>,
@@ -208,8 +209,9 @@ impl Books {
             }
             Stage::Asking { deadline: None } => {
                 let mut groups = room.placeholders.chunk_by(|a, b| a.group == b.group);
-                let some_fits =
-                    groups.any(|group| scheduler.tally_nodes_for_task(group[0].task).fitting > 0);
+                let some_fits = groups.any(|group| {
+                    group[0].has_room || scheduler.tally_nodes_for_task(group[0].task).fitting > 0
+                });
                 Stage::Asking { deadline: some_fits.then_some(now + timeout) }
             }
             Stage::Holding { until } if until <= now => Stage::Ungrouped,
@@ -262,12 +264,11 @@ impl Books {
     }
 
     pub(super) fn seat_placeholder(&mut self, key: &JobKey, task: TaskId) {
-        // They are placed all together.
-        if let Some(room) = self
-            .room(key)
-            .filter(|room| room.placeholders.first().is_some_and(|it| it.task == task))
+        // They come one by one if a member was bound by someone else while they waited.
+        if let Some(room) = self.room(key)
+            && let Ok(position) = room.placeholders.binary_search_by_key(&task, |it| it.task)
         {
-            room.placeholders.iter_mut().for_each(|placeholder| placeholder.has_room = true);
+            room.placeholders[position].has_room = true;
             self.unsettled.jobs.insert(key.clone());
         }
     }

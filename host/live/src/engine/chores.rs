@@ -84,13 +84,15 @@ impl Engine {
             self.chores.outdated_at = Instant::now() + OLDEST_SNAPSHOT;
         }
         self.board.is_ready.store(is_ready, Ordering::Relaxed);
-        // Before the first pass, stored history is not yet restored and must not be overwritten.
-        if self.has_passed {
-            self.chores.history.run_if_due(|| {
-                let history = Arc::new(self.scheduler.history(self.cluster.now()));
-                self.saver.iter().for_each(|saver| saver.save(history.clone()));
-                let _old = std::mem::replace(&mut *lock(&self.board.history), history);
-            });
+        let began = Instant::now();
+        if let Some(history) =
+            self.chores.history.is_due().then(|| self.history_to_save()).flatten()
+        {
+            let history = Arc::new(history);
+            self.saver.iter().for_each(|saver| saver.save(history.clone()));
+            let old = std::mem::replace(&mut *lock(&self.board.history), history);
+            drop(old);
+            self.chores.history.done(began);
         }
         let inquiry = self.chores.inquiry.is_due().then(|| lock(&self.board.inquiries).pop_front());
         if let Some(inquiry) = inquiry.flatten() {
@@ -103,7 +105,7 @@ impl Engine {
         inquiry.map_or(snapshot, |it| it.min(snapshot)).saturating_duration_since(Instant::now())
     }
 
-    fn publish_snapshot(&self) {
+    pub(super) fn publish_snapshot(&self) {
         let scheduler = &self.scheduler;
         let with_reason = |job: JobStatus| {
             let reason = scheduler.why_waiting(job.id).ok().flatten();
@@ -121,7 +123,7 @@ impl Engine {
         let _old = std::mem::replace(&mut *lock(&self.board.snapshot), snapshot);
     }
 
-    fn answer(&mut self, Inquiry { job, reply }: Inquiry) {
+    pub(super) fn answer(&mut self, Inquiry { job, reply }: Inquiry) {
         let others = self
             .cluster
             .jobs_also_called(&job)

@@ -1,5 +1,6 @@
 //! The scheduling thread: take commands, step the cluster, pass, and do chores in the time left.
 
+pub mod by_hand;
 mod chores;
 mod saver;
 mod slots;
@@ -87,11 +88,21 @@ impl Engine {
 
     pub fn run(mut self, inbox: &Receiver<Command>) -> Result<()> {
         let outcome = self.turn_until_stopped(inbox);
-        self.board.is_ready.store(false, Ordering::Relaxed);
-        self.cluster.stop(&self.scheduler);
-        let history = self.has_passed.then(|| self.scheduler.history(self.cluster.now()));
+        let history = self.stop();
         let saved = self.saver.take().map_or(Ok(()), |saver| saver.finish(history));
         outcome.and(saved)
+    }
+
+    /// Returns the last history to save.
+    fn stop(&mut self) -> Option<History> {
+        self.board.is_ready.store(false, Ordering::Relaxed);
+        self.cluster.stop(&self.scheduler);
+        self.history_to_save()
+    }
+
+    /// Before the first pass, stored history is not yet restored and must not be overwritten.
+    fn history_to_save(&self) -> Option<History> {
+        self.has_passed.then(|| self.scheduler.history(self.cluster.now()))
     }
 
     fn turn_until_stopped(&mut self, inbox: &Receiver<Command>) -> Result<()> {
@@ -104,17 +115,25 @@ impl Engine {
                     return Ok(());
                 }
             }
-            let step = match self.has_begun {
-                true => self.cluster.step(&mut self.scheduler, self.outlook)?,
-                false => Step::Idle(LONGEST_SLEEP),
-            };
-            sleep = match step {
+            sleep = match self.turn()? {
                 Step::Idle(sleep) => sleep.min(LONGEST_SLEEP),
-                Step::Pass => self.pass().map(|()| Duration::ZERO)?,
+                Step::Pass => Duration::ZERO,
             };
             sleep = sleep.min(self.do_chores());
             *lock(&self.board.heartbeat) = Instant::now();
         }
+    }
+
+    /// Steps the cluster, and passes if it asks.
+    fn turn(&mut self) -> Result<Step> {
+        let step = match self.has_begun {
+            true => self.cluster.step(&mut self.scheduler, self.outlook)?,
+            false => Step::Idle(LONGEST_SLEEP),
+        };
+        if step == Step::Pass {
+            self.pass()?;
+        }
+        Ok(step)
     }
 
     /// Returns whether to go on.

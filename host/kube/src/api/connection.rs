@@ -1,0 +1,156 @@
+//! The driver's link to a real API server, and to the real clocks.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use apportion_core::{History, Millis};
+use apportion_live::{Cluster, Waker, unix_now};
+use kube::Api;
+use tokio::runtime::Runtime;
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use super::history::HistoryStore;
+use super::lease::Election;
+use super::mandate::Mandate;
+use super::writer::{Order, Writer};
+use crate::Options;
+use crate::books::Books;
+use crate::driver::{Driver, Link};
+use crate::news::{self, Inbox, News};
+use crate::recorder::Recorder;
+
+const HANDOVER: Duration = Duration::from_secs(2);
+
+struct Connection {
+    inbox: Inbox,
+    writer: Writer,
+    /// `None` in a dry run, which needs no lease.
+    replica: Option<Replica>,
+    runtime: Option<Runtime>,
+}
+
+struct Replica {
+    election: Election,
+    campaign: JoinHandle<()>,
+    histories: HistoryStore,
+    saving: Option<JoinHandle<()>>,
+}
+
+/// Starts watching. It fails on a bad kubeconfig, but waits for an API server that is not there.
+pub fn connect(options: Options, waker: Waker) -> Result<Box<dyn Cluster>> {
+    let name = options.scheduler_name.clone();
+    let is_allowed = |byte: u8| {
+        byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-' || byte == b'.'
+    };
+    ensure!(
+        (1..=63).contains(&name.len()) && name.bytes().all(is_allowed),
+        "the scheduler's name must be 1 to 63 lower-case letters, digits, dashes or dots"
+    );
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    let runtime = builder
+        .worker_threads(1)
+        .thread_name("kubernetes")
+        .enable_all()
+        .build()
+        .context("cannot start a thread")?;
+    let client = runtime.block_on(super::client(&options))?;
+    let recorder = options.record.as_deref().map(Recorder::start).transpose()?;
+    let (postbox, inbox) = news::postbox(waker);
+    let (terms, term_changes) = tokio::sync::watch::channel(0);
+    let mandate = Mandate::default();
+    let entered = runtime.enter();
+    super::watch::start_all(&client, name.clone(), term_changes, &postbox);
+    let replica = (!options.dry_run).then(|| {
+        let namespace = options.namespace.as_deref().unwrap_or(client.default_namespace());
+        let host = std::env::var("HOSTNAME").unwrap_or_else(|_| name.clone());
+        let election = Election {
+            leases: Api::namespaced(client.clone(), namespace),
+            name: name.clone(),
+            identity: format!("{host}_{:016x}", fastrand::u64(..)),
+            mandate: mandate.clone(),
+        };
+        let histories = HistoryStore {
+            maps: Api::namespaced(client.clone(), namespace),
+            name: format!("{name}-history"),
+        };
+        let campaign =
+            tokio::spawn(election.clone().run(histories.clone(), terms, postbox.clone()));
+        Replica { election, campaign, histories, saving: None }
+    });
+    let writer = Writer::new(
+        runtime.handle().clone(),
+        client,
+        mandate,
+        postbox,
+        (!options.dry_run).then_some(name),
+    );
+    drop(entered);
+    let link = Connection { inbox, writer, replica, runtime: Some(runtime) };
+    Ok(Box::new(Driver::new(link, Books::recorded_by(recorder), options.dry_run)))
+}
+
+async fn save(store: HistoryStore, history: History) {
+    let saved = timeout(Duration::from_secs(10), store.save(history)).await;
+    if let Err(error) = saved.context("the API server did not answer").and_then(|saved| saved) {
+        tracing::warn!(configmap = store.name, "cannot save usage history: {error:#}");
+    }
+}
+
+impl Link for Connection {
+    fn now(&self) -> Millis {
+        unix_now()
+    }
+
+    fn instant(&self) -> Instant {
+        Instant::now()
+    }
+
+    fn news(&self) -> impl Iterator<Item = News> {
+        self.inbox.take()
+    }
+
+    fn send(&self, order: Order) {
+        self.writer.send(order);
+    }
+
+    fn accept_term(&self, term: u64) {
+        self.replica.iter().for_each(|replica| replica.election.mandate.accept(term));
+    }
+
+    fn has_mandate(&self) -> bool {
+        self.replica.as_ref().is_none_or(|replica| replica.election.mandate.holds())
+    }
+
+    fn save_history(&mut self, history: impl FnOnce() -> History) -> bool {
+        let Some((replica, runtime)) = self.replica.as_mut().zip(self.runtime.as_ref()) else {
+            return false;
+        };
+        let is_free = replica.saving.as_ref().is_none_or(JoinHandle::is_finished);
+        if is_free {
+            replica.saving = Some(runtime.spawn(save(replica.histories.clone(), history())));
+        }
+        is_free
+    }
+
+    fn close(&mut self, history: Option<History>) {
+        let Some(runtime) = self.runtime.take() else { return };
+        if let Some(Replica { election, campaign, histories, saving }) = self.replica.take() {
+            runtime.block_on(async {
+                campaign.abort();
+                _ = campaign.await;
+                saving.iter().for_each(JoinHandle::abort);
+                // With a bind still under way, the next leader must wait for the lease to run out.
+                if timeout(HANDOVER, self.writer.finish()).await.is_ok() && election.mandate.holds()
+                {
+                    election.mandate.revoke();
+                    if let Some(history) = history {
+                        _ = timeout(HANDOVER, save(histories, history)).await;
+                    }
+                    _ = timeout(HANDOVER, election.resign()).await;
+                }
+            });
+        }
+        runtime.shutdown_background();
+    }
+}

@@ -1,0 +1,121 @@
+//! Runs the whole loop under seeded faults: the core, the live engine and the Kubernetes driver,
+//! against a model of the API server. Each turn is judged by the model's own record. Once the
+//! faults stop, all work that can run must run.
+//!
+//! It is a module of `host/kube`, whose insides it drives: `cargo test --release --lib faults`.
+//! `APPORTION_SEEDS` sets how many run, and `APPORTION_FIRST_SEED` where they start. With
+//! `--nocapture`, a single seed prints its story.
+
+mod calm;
+mod cluster;
+mod diary;
+mod judge;
+mod link;
+mod objects;
+mod policies;
+mod queues;
+mod regressions;
+mod requests;
+mod run;
+mod server;
+mod storm;
+mod workload;
+
+use std::panic::catch_unwind;
+
+use anyhow::{Result, anyhow};
+
+use self::diary::{Counts, Diary};
+use self::run::Run;
+
+const USUAL_SEEDS: u64 = 3000;
+const FAILURES_SHOWN: usize = 30;
+
+/// The usual seeds must meet each of these, or the checks on it would be idle.
+const CASES: &[&str] = &[
+    "node deleted",
+    "node returned",
+    "node changed",
+    "pod deleted",
+    "pod edited",
+    "pod bound by another",
+    "queues swapped",
+    "settings swapped",
+    "policies swapped",
+    "fairness lie",
+    "vcores lie",
+    "victims lie",
+    "canary lie",
+    "absurd answer",
+    "last resort",
+    "watch broken",
+    "lease lost",
+    "mandate lapsed",
+    "killed",
+    "stopped",
+    "save lost",
+    "history restored",
+    "bind landed",
+    "bind refused",
+    "bind lost",
+    "bind landed unanswered",
+    "bind landed late",
+    "bind landed on a deleted node",
+    "bind found the pod taken",
+    "eviction refused",
+    "eviction landed unanswered",
+    "eviction for a guarantee",
+    "eviction for a priority",
+    "eviction for a maximum",
+    "eviction of a stuck gang",
+    "eviction under a budget",
+    "gang started",
+    "gang evicted",
+    "task group started",
+    "pod failed",
+    "pod lingered",
+    "pod that cannot run",
+];
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| {
+        text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number"))
+    })
+}
+
+fn play(seed: u64, is_told: bool) -> Result<Diary> {
+    let play = || {
+        let mut run = Run::random(seed, Diary::new(is_told))?;
+        run.storm()?;
+        run.calm()?;
+        Ok(run.into_diary())
+    };
+    catch_unwind(play).unwrap_or_else(|_| Err(anyhow!("it panicked")))
+}
+
+#[test]
+fn every_invariant_holds_under_faults_and_all_work_runs_after_them() {
+    let first = setting("APPORTION_FIRST_SEED", 0);
+    let seeds = setting("APPORTION_SEEDS", USUAL_SEEDS);
+    let (mut counts, mut failures) = (Counts::new(), Vec::new());
+    for seed in first..first + seeds {
+        match play(seed, seeds == 1) {
+            Ok(diary) => diary.add_to(&mut counts),
+            Err(error) => failures.push(format!("APPORTION_FIRST_SEED={seed}: {error:#}")),
+        }
+    }
+    println!("{counts:#?}");
+    let failed = failures.len();
+    failures.truncate(FAILURES_SHOWN);
+    assert!(failed == 0, "{failed} of {seeds} seeds failed:\n{}", failures.join("\n"));
+    let unmet: Vec<_> = CASES.iter().filter(|case| !counts.contains_key(*case)).collect();
+    assert!(seeds < USUAL_SEEDS || unmet.is_empty(), "no seed met {unmet:?}");
+}
+
+#[test]
+fn a_seed_tells_the_same_story_every_time() {
+    for seed in 0..50 {
+        let story = || play(seed, false).map(|diary| diary.digest()).map_err(|it| it.to_string());
+        assert_eq!(story(), story(), "seed {seed}");
+    }
+}

@@ -1,0 +1,199 @@
+//! The model's objects as Kubernetes has them, reduced to facts by the real readers.
+
+use std::collections::BTreeMap;
+
+use apportion_core::{Millis, SECOND};
+use k8s_openapi::api::core::v1 as api;
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{
+    LabelSelector, ObjectMeta, OwnerReference, Time,
+};
+use k8s_openapi::jiff::Timestamp;
+use serde_json::json;
+
+use super::cluster::{Amounts, Cluster, Job, Kind, Node, NodeName, Pod, zone_of};
+use crate::facts::storage::StorageKind;
+use crate::facts::{Budget, NamespaceFacts, NodeFacts, PodFacts, PodGroup, yunikorn};
+use crate::news::{Change, Key, News};
+use crate::rules::{LabelSelection, PodRules};
+
+pub const NAMESPACE: &str = "work";
+const SCHEDULER: &str = "apportion";
+const HOSTNAME: &str = "kubernetes.io/hostname";
+const APPLICATION: &str = "applicationId";
+
+/// Of both kinds of gang.
+const GANG_TIMEOUT: Millis = 12 * SECOND;
+
+pub fn key(number: impl ToString) -> Key {
+    number.to_string().into()
+}
+
+fn map(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
+    pairs.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect()
+}
+
+fn selector(key: &str, value: &str) -> LabelSelector {
+    LabelSelector { match_labels: Some(map(&[(key, value)])), ..LabelSelector::default() }
+}
+
+/// The API keeps whole seconds.
+fn time(at: Millis) -> Time {
+    Time(Timestamp::from_second(at / SECOND).unwrap())
+}
+
+fn quantities([cores, memory, gpus]: Amounts) -> BTreeMap<String, Quantity> {
+    let all = [("cpu", cores, ""), ("memory", memory, "Gi"), ("example.com/gpu", gpus, "")];
+    all.map(|(name, amount, unit)| (name.to_owned(), Quantity(format!("{amount}{unit}")))).into()
+}
+
+pub fn node(name: NodeName, node: &Node) -> Box<NodeFacts> {
+    let mut allocatable = quantities(node.offers);
+    allocatable.insert("pods".to_owned(), Quantity("110".to_owned()));
+    let labels = map(&[(HOSTNAME, &name.to_string()), ("zone", &zone_of(name).to_string())]);
+    Box::new(NodeFacts::of(&api::Node {
+        metadata: ObjectMeta {
+            name: Some(name.to_string()),
+            labels: Some(labels),
+            ..Default::default()
+        },
+        spec: Some(api::NodeSpec { unschedulable: Some(node.is_cordoned), ..Default::default() }),
+        status: Some(api::NodeStatus { allocatable: Some(allocatable), ..Default::default() }),
+    }))
+}
+
+pub fn pod(pod: &Pod) -> Box<(PodFacts, PodRules)> {
+    let pod =
+        api::Pod { metadata: metadata(pod), spec: Some(spec(pod)), status: Some(status(pod)) };
+    Box::new((PodFacts::of(&pod, SCHEDULER), PodRules::of(&pod)))
+}
+
+fn node_selector(job: &Job) -> Option<BTreeMap<String, String>> {
+    job.zone.map(|zone| map(&[("zone", &zone.to_string())]))
+}
+
+fn metadata(pod: &Pod) -> ObjectMeta {
+    let job = &*pod.job;
+    let mut labels = map(&[(APPLICATION, &job.name), ("queue", job.queue)]);
+    let mut label = |key: &str, value: String| labels.insert(key.to_owned(), value);
+    let mut annotations = BTreeMap::new();
+    let mut annotate = |key: &str, value: String| annotations.insert(key.to_owned(), value);
+    job.is_budgeted.then(|| label("budgeted", "yes".to_owned()));
+    job.has_estimate.then(|| annotate("apportion/estimate", "30s".to_owned()));
+    pod.opts_out.then(|| annotate(yunikorn!("allow-preemption"), "false".to_owned()));
+    match job.kind {
+        Kind::Plain | Kind::Foreign => {}
+        Kind::PodGroup { has_object: true, .. } => {
+            label("scheduling.x-k8s.io/pod-group", job.name.clone());
+        }
+        Kind::PodGroup { size, .. } => {
+            label("pod-group.scheduling.sigs.k8s.io/name", job.name.clone());
+            label("pod-group.scheduling.sigs.k8s.io/min-available", size.to_string());
+        }
+        Kind::TaskGroup { members, is_hard } => {
+            let groups = json!([{
+                "name": "all",
+                "minMember": members,
+                "minResource": quantities(job.asks),
+                "nodeSelector": node_selector(job),
+            }]);
+            let (timeout, style) = (GANG_TIMEOUT / SECOND, if is_hard { "Hard" } else { "Soft" });
+            annotate(yunikorn!("task-groups"), groups.to_string());
+            annotate(yunikorn!("task-group-name"), "all".to_owned());
+            annotate(
+                yunikorn!("schedulingPolicyParameters"),
+                format!("placeholderTimeoutInSeconds={timeout} gangSchedulingStyle={style}"),
+            );
+        }
+    }
+    let owner =
+        OwnerReference { kind: job.owner.to_owned(), controller: Some(true), ..Default::default() };
+    ObjectMeta {
+        name: Some(pod.uid.to_string()),
+        uid: Some(pod.uid.to_string()),
+        namespace: Some(NAMESPACE.to_owned()),
+        resource_version: Some(pod.version.to_string()),
+        creation_timestamp: Some(time(pod.created)),
+        deletion_timestamp: pod.deleted_by.map(time),
+        owner_references: Some(vec![owner]),
+        labels: Some(labels),
+        annotations: Some(annotations),
+        ..Default::default()
+    }
+}
+
+fn spec(pod: &Pod) -> api::PodSpec {
+    let job = &*pod.job;
+    let resources =
+        api::ResourceRequirements { requests: Some(quantities(job.asks)), ..Default::default() };
+    let apart = || api::Affinity {
+        pod_anti_affinity: Some(api::PodAntiAffinity {
+            required_during_scheduling_ignored_during_execution: Some(vec![api::PodAffinityTerm {
+                label_selector: Some(selector(APPLICATION, &job.name)),
+                topology_key: HOSTNAME.to_owned(),
+                ..Default::default()
+            }]),
+            ..Default::default()
+        }),
+        ..Default::default()
+    };
+    api::PodSpec {
+        scheduler_name: (job.kind != Kind::Foreign).then(|| SCHEDULER.to_owned()),
+        containers: vec![api::Container { resources: Some(resources), ..Default::default() }],
+        node_name: pod.node.map(|node| node.to_string()),
+        node_selector: node_selector(job),
+        affinity: job.is_apart.then(apart),
+        priority: Some(job.priority),
+        preemption_policy: (!job.may_evict).then(|| "Never".to_owned()),
+        termination_grace_period_seconds: Some(job.grace / SECOND),
+        scheduling_gates: pod.is_gated.then(|| vec![api::PodSchedulingGate::default()]),
+        ..Default::default()
+    }
+}
+
+fn status(pod: &Pod) -> api::PodStatus {
+    let is_bound = pod.node.is_some();
+    let scheduled = api::PodCondition {
+        type_: "PodScheduled".to_owned(),
+        status: if is_bound { "True" } else { "False" }.to_owned(),
+        last_transition_time: Some(time(pod.bound_at)),
+        reason: pod.condition.as_ref().map(|it| it.reason.clone()),
+        message: pod.condition.as_ref().map(|it| it.message.clone()),
+        ..Default::default()
+    };
+    api::PodStatus {
+        phase: Some(format!("{:?}", pod.phase)),
+        conditions: (is_bound || pod.condition.is_some()).then(|| vec![scheduled]),
+        nominated_node_name: pod.nominated_node.as_deref().map(str::to_owned),
+        ..Default::default()
+    }
+}
+
+pub fn pod_groups(cluster: &Cluster) -> Change<PodGroup> {
+    let groups = cluster.pod_groups.iter().filter_map(|job| {
+        let Kind::PodGroup { size, .. } = job.kind else { return None };
+        let group = PodGroup { size: size as u32, timeout: Some(GANG_TIMEOUT) };
+        Some((key(format_args!("{NAMESPACE}/{}", job.name)), group))
+    });
+    Change::Listed(groups.collect())
+}
+
+pub fn budgets(cluster: &Cluster) -> Change<Budget> {
+    let budget = Budget {
+        namespace: NAMESPACE.to_owned(),
+        selection: LabelSelection::of(Some(&selector("budgeted", "yes"))),
+        disruptions_allowed: cluster.disruptions_allowed,
+    };
+    Change::Listed(vec![(key("budget"), budget)])
+}
+
+/// The lists of all that never changes in the model.
+pub fn fixtures() -> impl Iterator<Item = News> {
+    use StorageKind::*;
+    let meta = ObjectMeta { name: Some(NAMESPACE.to_owned()), ..Default::default() };
+    let namespaces = Change::Listed(vec![(key(NAMESPACE), NamespaceFacts::of(&meta))]);
+    [Claim, Volume, Class, Limits, Driver, Capacity, Attachment]
+        .map(|kind| News::Storage(kind, Change::Listed(Vec::new())))
+        .into_iter()
+        .chain([News::Namespaces(namespaces), News::PriorityClasses(Change::Listed(Vec::new()))])
+}

@@ -1,0 +1,176 @@
+//! What seeds have found in the Kubernetes books, each as a short scene without chance faults.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use apportion_core::{HOUR, SECOND, Settings};
+use fastrand::Rng;
+
+use super::cluster::{Job, Kind, Node, NodeName};
+use super::diary::Diary;
+use super::queues::{Queue, Queues};
+use super::run::{Lease, Run};
+use super::server::{Letter, Server, start_on};
+use crate::api::writer::Order;
+use crate::facts::Phase;
+use crate::news::{BindOutcome, News};
+
+const PAIR: Kind = Kind::PodGroup { size: 2, has_object: false };
+
+fn queue(path: &'static str, most_cores: Option<i64>) -> Queues {
+    let max = [most_cores, None, None];
+    Queues(vec![Queue { path, is_leaf: true, guaranteed: [None; 3], max, properties: Vec::new() }])
+}
+
+fn node(cores: i64) -> Option<Node> {
+    Some(Node { offers: [cores, 64, 0], is_cordoned: false })
+}
+
+/// Each of its pods asks for a core in `root.a`. They get the UIDs 1, 2 and so on.
+fn job(name: &str, kind: Kind) -> Arc<Job> {
+    Arc::new(Job {
+        name: name.to_owned(),
+        queue: "root.a",
+        kind,
+        asks: [1, 1, 0],
+        priority: 0,
+        may_evict: false,
+        grace: 0,
+        runs_for: HOUR,
+        has_estimate: false,
+        zone: None,
+        is_apart: false,
+        is_budgeted: false,
+        owner: "Job",
+    })
+}
+
+impl Run {
+    fn on_one_node(cores: i64, queues: Queues) -> Result<Self> {
+        let mut server = Server::new(Rng::with_seed(0), Diary::new(true));
+        server.failure_odds = 0;
+        server.set_node(0, node(cores));
+        let mut run = Self::new(server, queues, Settings::default())?;
+        run.wait(1)?;
+        Ok(run)
+    }
+
+    fn wait(&mut self, seconds: u32) -> Result<()> {
+        (0..seconds).try_for_each(|_| self.tick(SECOND))
+    }
+
+    fn add(&mut self, job: &Arc<Job>, node: Option<NodeName>) {
+        let now = self.server.now;
+        self.server
+            .create_pod(job, 0, |pod| node.into_iter().for_each(|it| start_on(pod, it, now)));
+    }
+
+    fn running(&self) -> Vec<u32> {
+        let running = self.server.truth.pods.values().filter(|pod| pod.runs_on().is_some());
+        running.map(|pod| pod.uid).collect()
+    }
+
+    /// Answers the binds of one pod, which do not land.
+    fn answer_binds(&mut self, uid: &str, outcome: fn(String) -> BindOutcome) {
+        let Server { requests, mail, .. } = &mut self.server;
+        requests.retain(|request| match &request.order {
+            Order::Bind { pod, ticket, .. } if *pod.uid == *uid => {
+                let (uid, ticket, outcome) = (uid.into(), ticket.clone(), outcome(String::new()));
+                mail.push(Letter::News(News::Bound { uid, ticket, outcome }));
+                false
+            }
+            _ => true,
+        });
+    }
+}
+
+#[test]
+fn running_pods_count_against_their_queue_once_it_is_configured() -> Result<()> {
+    let mut run = Run::on_one_node(4, queue("root.other", None))?;
+    run.add(&job("old", Kind::Plain), Some(0));
+    run.wait(1)?;
+    run.set_queues(queue("root.a", Some(1)))?;
+    run.add(&job("new", Kind::Plain), None);
+    run.wait(5)?;
+    assert_eq!(run.running(), [1]);
+    Ok(())
+}
+
+#[test]
+fn a_refusal_frees_no_room_while_an_unanswered_bind_may_still_land() -> Result<()> {
+    let mut run = Run::on_one_node(1, queue("root.a", None))?;
+    run.add(&job("first", Kind::Plain), None);
+    run.wait(1)?;
+    run.answer_binds("1", BindOutcome::Unknown);
+    run.add(&job("second", Kind::Plain), None);
+    for second in 0..30 {
+        run.wait(1)?;
+        run.answer_binds("1", BindOutcome::Refused);
+        assert!(second > 10 || run.running().is_empty(), "its room was taken after {second} s");
+    }
+    assert_eq!(run.running(), [2]);
+    Ok(())
+}
+
+#[test]
+fn a_member_that_is_late_in_going_does_not_complete_its_gang() -> Result<()> {
+    let (mut run, gang) = (Run::on_one_node(4, queue("root.a", None))?, job("gang", PAIR));
+    run.add(&gang, Some(0));
+    let now = run.server.now;
+    run.server.edit_pod(1, |pod| pod.deleted_by = Some(now));
+    run.add(&gang, None);
+    run.wait(70)?;
+    assert_eq!(run.running(), [1]);
+    run.add(&gang, None);
+    run.wait(3)?;
+    assert_eq!(run.running(), [1, 2, 3]);
+    Ok(())
+}
+
+#[test]
+fn a_member_that_succeeds_between_two_terms_counts_for_its_gang() -> Result<()> {
+    let (mut run, gang) = (Run::on_one_node(1, queue("root.a", None))?, job("gang", PAIR));
+    run.add(&gang, Some(0));
+    run.add(&gang, None);
+    run.wait(1)?;
+    run.lose_lease();
+    run.lease = Lease::Sought(run.server.now + 5 * SECOND);
+    run.wait(1)?;
+    run.server.edit_pod(1, |pod| pod.phase = Phase::Succeeded);
+    run.wait(10)?;
+    assert_eq!(run.running(), [2]);
+    Ok(())
+}
+
+#[test]
+fn a_task_group_may_get_its_room_one_member_at_a_time() -> Result<()> {
+    let mut run = Run::on_one_node(1, queue("root.a", None))?;
+    let group = job("group", Kind::TaskGroup { members: 2, is_hard: false });
+    (0..3).for_each(|_| run.add(&group, None));
+    run.wait(1)?;
+    // This one completes the core's gang with either placeholder, and room is left for one.
+    run.server.set_node(1, node(1));
+    let now = run.server.now;
+    run.server.edit_pod(3, |pod| start_on(pod, 1, now));
+    run.wait(20)?;
+    assert_eq!(run.running(), [1, 3]);
+    Ok(())
+}
+
+#[test]
+fn a_node_that_refused_a_pod_is_tried_again_when_another_is_lost() -> Result<()> {
+    let mut run = Run::on_one_node(1, queue("root.a", None))?;
+    run.add(&job("job", Kind::Plain), None);
+    run.wait(1)?;
+    run.answer_binds("1", BindOutcome::Refused);
+    run.server.set_node(1, node(1));
+    for _ in 0..10 {
+        run.wait(1)?;
+        run.answer_binds("1", BindOutcome::Unknown);
+    }
+    run.server.set_node(1, None);
+    run.server.requests.clear();
+    run.wait(30)?;
+    assert_eq!(run.server.truth.pods[&1].node, Some(0));
+    Ok(())
+}
