@@ -49,14 +49,15 @@ fn main() -> Result<ExitCode> {
     );
     targets.at_most("ten times as long: CPU time, over once", time, 1.25 * REPEATS as f64);
     targets.at_most("ten times as long: memory, over once", memory, 1.25 * REPEATS as f64);
+    let baseline = short.processor;
     runs.push(("drf, ten times as long".to_owned(), long));
     let row = |(rule, run): (String, Run)| {
         let [wall, processor, peak] =
             [run.wall.as_secs_f64(), run.processor.as_secs_f64(), run.peak_bytes as f64 / 1e6]
                 .map(number);
-        [rule, wall, processor, peak]
+        [rule, wall, processor, number(run.processor.div_duration_f64(baseline)), peak]
     };
-    print_table(["rule", "wall s", "CPU s", "peak MB"], runs.into_iter().map(row));
+    print_table(["rule", "wall s", "CPU s", "over drf", "peak MB"], runs.into_iter().map(row));
     Ok(targets.finish())
 }
 

@@ -40,7 +40,8 @@ pub fn all() -> Vec<Shape> {
     ];
     let histories =
         ["deficit", "accrued-deficit", "least-attained", "fair-tree", "multifactor", "hdrf"];
-    [plain("plain")].into_iter().chain(unkind).chain(histories.map(history)).collect()
+    let shapes = [plain("plain")].into_iter().chain(unkind).chain(histories.map(history));
+    shapes.chain([unlike_leaves(), history_and_backlog()]).collect()
 }
 
 fn plain(name: &str) -> Shape {
@@ -144,6 +145,18 @@ fn deep_tree() -> Shape {
 fn history(policy: &'static str) -> Shape {
     let shape = plain(&format!("history: {policy}"));
     Shape { policy, queues: queue_tree(&[20, 20]), burst: (2400, 10), ..shape }
+}
+
+/// With no dominant resource in common, `hdrf` must fill the cluster from event to event.
+fn unlike_leaves() -> Shape {
+    let requests = vec![request(4000, 8 << 10), request(2000, 16 << 10)];
+    Shape { name: "hdrf, unlike leaves".to_owned(), requests, burst: (3000, 10), ..history("hdrf") }
+}
+
+/// Every refresh outdates the share and the rank of each waiting job.
+fn history_and_backlog() -> Shape {
+    let name = "deficit, 10,000 waiting in a queue";
+    Shape { policy: "deficit", burst: (12_000, 10), ..plain(name) }
 }
 
 fn request(millicores: Amount, mebibytes: Amount) -> Arc<Request> {

@@ -18,8 +18,16 @@ pub(super) struct Sharing {
     is_fresh: bool,
     /// Whether the last refresh divided the cluster.
     is_kept: bool,
-    claims: Vec<Claim>,
+    /// Buffers, one for each resource.
+    columns: Vec<Column>,
     waterfill: Waterfill,
+}
+
+/// What some siblings claim of one resource, and the shares that they had.
+#[derive(Default)]
+struct Column {
+    claims: Vec<Claim>,
+    shares: Vec<Amount>,
 }
 
 impl Sharing {
@@ -123,17 +131,22 @@ impl Scheduler {
         if !self.queues[index].demand_changed {
             return;
         }
+        let mut has_only_jobs = true;
         for position in 0..self.queues[index].active.len() {
             if let Member::Queue(child) = self.queues[index].active[position] {
+                has_only_jobs = false;
                 self.sum_demand(child);
             }
         }
         let queue = &self.queues[index];
         let demand = Amounts::from_fn(self.resources.len(), |resource| {
-            let demands = queue.active.iter().map(|&child| self.claim(child, resource).demand);
-            demands
-                .fold(0, Amount::saturating_add)
-                .min(queue.max.get(resource).unwrap_or(MAX_AMOUNT))
+            let sum = if has_only_jobs {
+                queue.standing.ledger.get(resource).demand()
+            } else {
+                let demands = queue.active.iter().map(|&child| self.claim(child, resource).demand);
+                demands.fold(0, Amount::saturating_add)
+            };
+            sum.min(queue.max.get(resource).unwrap_or(MAX_AMOUNT))
         });
         self.queues[index].demand = demand;
     }
@@ -172,26 +185,34 @@ impl Scheduler {
     }
 
     fn divide_among(&mut self, index: Index, takes_part: impl Fn(Member) -> bool) {
-        let mut claims = std::mem::take(&mut self.sharing.claims);
+        let mut columns = std::mem::take(&mut self.sharing.columns);
+        columns.resize_with(self.resources.len(), Column::default);
         let active = std::mem::take(&mut self.queues[index].active);
         let children = || active.iter().copied().filter(|&child| takes_part(child));
-        for resource in 0..self.resources.len() {
-            claims.clear();
-            claims.extend(children().map(|child| self.claim(child, resource)));
-            let level = self
-                .sharing
-                .waterfill
-                .level(self.queues[index].standing.ledger.get(resource).share, &claims);
-            for (child, claim) in children().zip(&claims) {
-                if let (true, Member::Queue(child)) =
-                    (self.set_share(child, resource, level.share(claim)), child)
-                {
+        // Fetching a job from memory is the main cost, so each is read once.
+        for child in children() {
+            let ledger = &self.standing(child).ledger;
+            for (resource, column) in columns.iter_mut().enumerate() {
+                column.claims.push(self.claim(child, resource));
+                column.shares.push(ledger.get(resource).share);
+            }
+        }
+        for (resource, Column { claims, shares }) in columns.iter_mut().enumerate() {
+            let total = self.queues[index].standing.ledger.get(resource).share;
+            let level = self.sharing.waterfill.level(total, claims);
+            for ((child, claim), old) in children().zip(claims.drain(..)).zip(shares.drain(..)) {
+                let share = level.share(&claim);
+                if share == old {
+                    continue;
+                }
+                self.set_share(child, resource, share);
+                if let Member::Queue(child) = child {
                     self.queues[child].demand_changed = true;
                 }
             }
         }
         self.queues[index].active = active;
-        self.sharing.claims = claims;
+        self.sharing.columns = columns;
     }
 
     fn set_share(&mut self, member: Member, resource: Resource, share: Amount) -> bool {
