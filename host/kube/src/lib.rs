@@ -18,6 +18,7 @@ mod faults;
 use std::path::PathBuf;
 
 pub use api::connection::connect;
+pub use facts::{Intent, NamespaceFacts, NodeFacts};
 
 pub struct Options {
     /// Without one: `KUBECONFIG`, the user's own file, or the pod's service account.

@@ -1,0 +1,10 @@
+fairness:
+  use: mine.wasm
+  settings: {boost: 2, other: "1"}
+vcores:
+  use: threaded
+victims: {use: least-work, on-fault: no-evictions}
+shadow:
+  vcores: {use: physical}
+canary:
+  fairness: {use: next.wasm, queues: [root.dev]}

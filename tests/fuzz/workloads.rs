@@ -1,0 +1,77 @@
+//! Whatever these readers accept must also play.
+
+use std::fs;
+use std::path::Path;
+
+use apportion_sim::read::{self, Options};
+
+use crate::campaign::{accepted, files, fuzz, in_repository, owned};
+use crate::play::play;
+
+fn fuzz_workload(name: &str, sample: &str, cluster: Option<&str>) {
+    let options = Options { cluster: cluster.map(in_repository), ..Options::default() };
+    fuzz(name, files(&[sample]), move |file: &Path| {
+        accepted(file, read::workload(file, &options)).is_some_and(play)
+    });
+}
+
+#[test]
+fn scenarios() {
+    fuzz_workload("scenarios", "tests/fuzz/samples/scenario.yaml", None);
+}
+
+#[test]
+fn swf() {
+    fuzz_workload("SWF", "tests/fuzz/samples/log.swf", None);
+}
+
+#[test]
+fn plain_tables() {
+    fuzz_workload("plain CSV", "tests/fuzz/samples/plain.csv", None);
+}
+
+#[test]
+fn sacct() {
+    fuzz_workload("sacct", "tests/fuzz/samples/sacct.txt", None);
+}
+
+#[test]
+fn alibaba() {
+    let nodes = Some("tests/fuzz/samples/alibaba-nodes.csv");
+    fuzz_workload("Alibaba", "tests/fuzz/samples/alibaba-pods.csv", nodes);
+}
+
+#[test]
+fn philly() {
+    fuzz_workload("Philly", "tests/fuzz/samples/philly.csv", None);
+}
+
+#[test]
+fn column_lists() {
+    let samples =
+        owned(&["job,submit,duration,cpu,memory,gpu,tasks,gang,estimate,priority,user,queue"]);
+    fuzz("--columns", samples, |file: &Path| {
+        let columns = String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned();
+        let options = Options { columns: Some(columns), ..Options::default() };
+        let jobs = in_repository("tests/fuzz/samples/plain.csv");
+        accepted(&jobs, read::workload(&jobs, &options)).is_some_and(play)
+    });
+}
+
+#[test]
+fn recordings() {
+    fuzz_workload("recordings", "host/sim/tests/read/recording-v1.jsonl", None);
+}
+
+#[test]
+fn cluster_files() {
+    let samples = ["tests/fuzz/samples/cluster.yaml", "tests/fuzz/samples/alibaba-nodes.csv"];
+    fuzz("cluster files", files(&samples), |file: &Path| {
+        let options = Options { cluster: Some(file.to_owned()), ..Options::default() };
+        let jobs = in_repository("tests/fuzz/samples/plain.csv");
+        match read::workload(&jobs, &options) {
+            Err(error) if error.file == jobs => false,
+            read => accepted(file, read).is_some_and(play),
+        }
+    });
+}
