@@ -42,7 +42,8 @@ impl PolicyDirectory {
         let mut warnings: Vec<Warning> = (misnamed.filter(|file| file.exists()))
             .map(|file| Warning::in_file(&file, "is not read: its name must end in `.yaml`"))
             .collect();
-        if let Some(queues) = queues {
+        // Where none is declared, queues come from the workload or are made as jobs ask for them.
+        if let Some(queues) = queues.filter(|it| !it.root.children.is_empty()) {
             warnings.extend(undeclared_canary_queues(&files[0], policies, queues));
         }
         warnings

@@ -103,6 +103,15 @@ fn both_files_of_a_directory_are_optional() {
 }
 
 #[test]
+fn a_canary_may_name_any_queue_where_none_is_declared() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name, text| fs::write(folder.path().join(name), text).unwrap();
+    write("queues.yaml", "partitions: [{queues: [{name: root}]}]");
+    write("policies.yaml", "canary: {fairness: {use: drf, queues: [root.dev]}}");
+    assert_eq!(PolicyDirectory::read(folder.path()).unwrap().warnings, []);
+}
+
+#[test]
 fn the_ready_directory_reads_without_warnings() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../policies");
     let directory = PolicyDirectory::read(&folder).unwrap();
