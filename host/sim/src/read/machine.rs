@@ -87,7 +87,7 @@ impl Machine {
         ClusterSize::default().add(1, &resources).map_err(|it| InputError::in_file(trace, it))?;
         let sizes: Vec<_> = resources.iter().map(|(name, &it)| describe(name, it)).collect();
         let message = format!(
-            "there is no cluster, so the jobs run on one pool the size of their peak demand ({}), where none waits; give --cluster or --load",
+            "there is no cluster, so the jobs run on one pool the size of their peak demand ({}), where none waits without --load; --cluster gives other nodes",
             if sizes.is_empty() { "nothing".to_owned() } else { sizes.join(", ") }
         );
         Ok(Self::pool(resources, Some(Warning::in_file(trace, message))))
