@@ -61,6 +61,8 @@ impl LabelIndex {
                 (most, narrowest) = (count, Some(holders().flatten().copied().collect()));
             }
         }
+        // Selectors may name any number of keys that no node has.
+        by_key.retain(|_, by_value| !by_value.is_empty());
         narrowest
     }
 }

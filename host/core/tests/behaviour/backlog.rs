@@ -1,5 +1,8 @@
 //! A backlog that has fitted nowhere for many passes starts as soon as there is room.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use crate::rig::*;
 
 /// Neither node has both the cores and the GPUs free that `stuck` wants, and `head` needs both nodes.
@@ -41,4 +44,29 @@ fn with_those_that_joined_it_meanwhile() {
     let mut rig = long_stuck();
     assert_eq!(rig.add(job("late", 1, 2).with("gpu", 2)).pass(), "");
     assert_eq!(rig.finish(0).pass(), "stuck late");
+}
+
+struct Switch(Arc<AtomicBool>);
+
+impl Constraint for Switch {
+    fn suits(&self, _: &Request, _: NodeId, _: &NodeSpec) -> bool {
+        true
+    }
+
+    fn filter(&self, request: &Request, _: NodeId) -> bool {
+        request.class == 0 || self.0.load(Ordering::Relaxed)
+    }
+}
+
+#[test]
+fn when_a_filter_relents() {
+    let (mut rig, is_open) = (long_stuck(), Arc::<AtomicBool>::default());
+    rig.core.add_constraint(Box::new(Switch(is_open.clone())));
+    rig.add(job("filtered", 1, 1).request(|request| request.class = 1));
+    for _ in 0..200 {
+        assert_eq!(rig.pass(), "");
+    }
+    is_open.store(true, Ordering::Relaxed);
+    rig.core.filters_changed();
+    assert_eq!(rig.pass(), "filtered");
 }
