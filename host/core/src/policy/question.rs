@@ -24,6 +24,16 @@ pub struct Verdict {
 }
 
 impl Question {
+    /// Whether no policy would have anything to decide.
+    #[doc(hidden)]
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::Ranking(question) => question.waiting.is_empty(),
+            Self::Grants(question) => question.processors.is_empty(),
+            Self::Harms(question) => question.candidates.is_empty(),
+        }
+    }
+
     /// Fails as the scheduler would: on a call that fails, or an answer that it would refuse.
     pub fn put_to(&self, policy: &mut Policy) -> Result<Vec<Verdict>, String> {
         match (self, policy) {

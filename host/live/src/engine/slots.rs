@@ -16,6 +16,8 @@ pub(super) struct Installed {
     lineup: Arc<Lineup>,
     pub deciders: Deciders,
     sampling: Chore,
+    /// Whether the shadow has had a question since the lineup changed.
+    has_sampled: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +32,7 @@ impl Installed {
             lineup: Arc::new(Lineup::empty(slot)),
             deciders: Deciders::default(),
             sampling: Chore::every(Duration::ZERO),
+            has_sampled: false,
         }
     }
 }
@@ -38,6 +41,7 @@ impl Engine {
     pub(super) fn line_up(&mut self, lineup: Arc<Lineup>) {
         let (slot, began) = (lineup.slot, Instant::now());
         let Some(installed) = self.slots.get_mut(&slot) else { return };
+        installed.has_sampled = false;
         let had_shadow = std::mem::replace(&mut installed.lineup, lineup.clone()).shadow.clone();
         let old = std::mem::replace(&mut installed.deciders, lineup.deciders());
         if old != installed.deciders {
@@ -75,7 +79,8 @@ impl Engine {
 
     /// Takes the present state down for the slot's shadow, if it has one that is ready for more.
     pub(super) fn consult_shadow(&mut self, slot: Slot, moment: Moment) {
-        let Some(Installed { lineup, deciders, sampling }) = self.slots.get_mut(&slot) else {
+        let Some(Installed { lineup, deciders, sampling, has_sampled }) = self.slots.get_mut(&slot)
+        else {
             return;
         };
         let Some((shadow, active)) = lineup.shadow.as_ref().zip(deciders.answering.as_ref()) else {
@@ -90,7 +95,11 @@ impl Engine {
                 _ = self.scheduler.refresh_if_due();
             }
             let needs = shadow.policy().describes_itself().needs | active.describes_itself().needs;
-            shadow.compare(self.scheduler.question(slot, needs), active.clone());
+            let question = self.scheduler.question(slot, needs);
+            // An empty one would only keep it busy through the next. The first tells it whom it shadows.
+            if !std::mem::replace(has_sampled, true) || !question.is_empty() {
+                shadow.compare(question, active.clone());
+            }
         });
     }
 

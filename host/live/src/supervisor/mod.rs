@@ -1,5 +1,6 @@
 //! Follows the policy directory, and keeps each slot's lineup as near to it as is safe.
 
+mod back_off;
 mod documents;
 mod post;
 mod prepare;

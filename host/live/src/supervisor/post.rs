@@ -1,19 +1,14 @@
 //! One role in one slot: what is wanted there, what serves there, and what to load next.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use apportion_core::policy::Slot;
 
+use super::back_off::BackOff;
 use crate::handle::Handle;
 use crate::report::{EventKind, Role};
 use crate::state::{LastGood, StateDirectory, StoredPolicy};
 use crate::{Board, Source};
-
-const FIRST_BACK_OFF: Duration = Duration::from_secs(2);
-const LONGEST_BACK_OFF: Duration = Duration::from_secs(300);
-
-/// A policy that has served this long starts its back-off afresh.
-const FORGIVEN_AFTER: Duration = Duration::from_secs(600);
 
 pub type Seat = (Slot, Role);
 
@@ -42,10 +37,7 @@ pub(super) struct Post {
     /// The outcome of any earlier attempt has been overtaken.
     attempt: u64,
     loading: Option<Purpose>,
-    /// Until its first fault.
-    serving_since: Option<Instant>,
-    retry_at: Option<Instant>,
-    back_off: Duration,
+    back_off: BackOff,
 }
 
 impl Post {
@@ -64,9 +56,7 @@ impl Post {
             is_stored_untried: true,
             attempt: 0,
             loading: None,
-            serving_since: None,
-            retry_at: None,
-            back_off: FIRST_BACK_OFF,
+            back_off: BackOff::default(),
         }
     }
 
@@ -171,11 +161,11 @@ impl Post {
                 board.announce(EventKind::Loaded, slot, message);
                 if purpose == Purpose::Wanted {
                     board.metrics.count_reload(slot, true);
-                    (self.error, self.back_off) = (None, FIRST_BACK_OFF);
+                    (self.error, self.back_off) = (None, BackOff::default());
                     self.queues.clone_from(&self.wanted_queues);
                 }
-                (self.serving, self.stored, self.retry_at) = (Some(handle), None, None);
-                self.serving_since = Some(Instant::now());
+                (self.serving, self.stored) = (Some(handle), None);
+                self.back_off.note_serving(Instant::now());
             }
             (Err(cause), Purpose::Wanted) => self.refuse(cause, board),
             (Err(cause), _) => board.announce(EventKind::Refused, slot, cause),
@@ -190,15 +180,6 @@ impl Post {
 
     fn due_for_retry(&mut self) -> Option<Source> {
         let faulty = self.serving.as_ref().filter(|handle| handle.fault().is_some())?;
-        let retry_at = *self.retry_at.get_or_insert_with(|| {
-            if self.serving_since.take().is_some_and(|since| since.elapsed() > FORGIVEN_AFTER) {
-                self.back_off = FIRST_BACK_OFF;
-            }
-            Instant::now() + self.back_off
-        });
-        (Instant::now() >= retry_at).then(|| {
-            (self.retry_at, self.back_off) = (None, LONGEST_BACK_OFF.min(self.back_off * 2));
-            faulty.source().clone()
-        })
+        self.back_off.take_retry(Instant::now()).then(|| faulty.source().clone())
     }
 }
