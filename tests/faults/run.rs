@@ -201,7 +201,7 @@ impl Run {
 
     fn save_to_config_map(&mut self, history: Option<History>) -> Result<()> {
         let Some(history) = history else { return Ok(()) };
-        let saved = self.judge.save(&history)?;
+        let saved = self.judge.save(history)?;
         match self.server.fails() {
             true => self.server.note("save lost", ()),
             false => self.config_map = Some(saved),
@@ -211,7 +211,7 @@ impl Run {
 
     fn save_to_directory(&mut self, history: Option<History>) -> Result<()> {
         if let Some(history) = history.filter(|_| self.has_state_directory) {
-            self.state_directory = Some(self.judge.save(&history)?);
+            self.state_directory = Some(self.judge.save(history)?);
         }
         Ok(())
     }

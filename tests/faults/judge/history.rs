@@ -27,17 +27,17 @@ pub(super) struct Usage {
     inherited: Option<Saved>,
 }
 
-/// A history as it is stored, and what the model had counted by then.
+/// A history that was saved, and what the model had counted by then.
 #[derive(Clone)]
 pub struct Saved {
-    at: Millis,
-    bytes: Vec<u8>,
+    history: History,
     used: Amounts,
 }
 
 impl Saved {
+    /// By way of its stored form.
     pub fn history(&self) -> Result<History> {
-        state::decode(&self.bytes)
+        state::decode(&state::encode(&self.history)?)
     }
 }
 
@@ -56,10 +56,10 @@ impl Judge {
         held.iter().for_each(|(queue, held)| *used.entry(queue).or_default() += held * time);
     }
 
-    pub fn save(&self, history: &History) -> Result<Saved> {
+    pub fn save(&self, history: History) -> Result<Saved> {
         ensure!(self.usage.stored.is_none(), "it saves history before it has read the stored one");
-        self.judge_sums(history)?;
-        Ok(Saved { at: history.at, bytes: state::encode(history)?, used: self.usage.used.clone() })
+        self.judge_sums(&history)?;
+        Ok(Saved { history, used: self.usage.used.clone() })
     }
 
     pub(super) fn judge_history(
@@ -73,7 +73,7 @@ impl Judge {
         self.usage.held = leaves.map(|leaf| (leaf.path, held(leaf.path))).collect();
         let Usage { stored, inherited, used, .. } = &mut self.usage;
         let offered = [stored, inherited].map(|saved| saved.take_if(|_| has_passed));
-        if let Some(newest) = offered.into_iter().flatten().max_by_key(|saved| saved.at) {
+        if let Some(newest) = offered.into_iter().flatten().max_by_key(|saved| saved.history.at) {
             server.note("history restored", &newest.used);
             *used = newest.used;
             self.judge_sums(&scheduler.history(server.now))?;
