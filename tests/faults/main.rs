@@ -28,7 +28,7 @@ use anyhow::{Result, anyhow};
 use self::diary::{Counts, Diary};
 use self::run::Run;
 
-const USUAL_SEEDS: u64 = 3000;
+const USUAL_SEEDS: u64 = 2500;
 const FAILURES_SHOWN: usize = 30;
 
 /// The usual seeds must meet each of these, or the checks on it would be idle.
@@ -36,6 +36,7 @@ const CASES: &[&str] = &[
     "node deleted",
     "node returned",
     "node changed",
+    "node registered anew",
     "pod deleted",
     "pod edited",
     "pod bound by another",

@@ -128,15 +128,16 @@ fn a_member_that_is_late_in_going_does_not_complete_its_gang() -> Result<()> {
 }
 
 #[test]
-fn a_member_that_succeeds_between_two_terms_counts_for_its_gang() -> Result<()> {
+fn a_member_that_succeeds_before_a_terms_first_pass_counts_for_its_gang() -> Result<()> {
     let (mut run, gang) = (Run::on_one_node(1, queue("root.a", None))?, job("gang", PAIR));
     run.add(&gang, Some(0));
     run.add(&gang, None);
     run.wait(1)?;
-    run.lose_lease();
-    run.lease = Lease::Sought(run.server.now + 5 * SECOND);
+    run.server.mail.push(Letter::News(News::Elected { term: run.server.term, history: None }));
+    run.lease = Lease::Lapsed(run.server.now + 5 * SECOND);
     run.wait(1)?;
     run.server.edit_pod(1, |pod| pod.phase = Phase::Succeeded);
+    run.server.watch_pods_anew();
     run.wait(10)?;
     assert_eq!(run.running(), [2]);
     Ok(())

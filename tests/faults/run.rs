@@ -11,7 +11,7 @@ use super::diary::Diary;
 use super::judge::{Judge, Saved, Team};
 use super::link::{ModelLink, news_of};
 use super::queues::{Queues, random_settings};
-use super::server::{Letter, Server, WATCHED, Watched};
+use super::server::{Letter, Server, WATCHED};
 use super::workload::one_in;
 use super::{objects, workload};
 use crate::books::Books;
@@ -169,7 +169,7 @@ impl Run {
                 (self.lease, server.term) = (Lease::Held, server.term + 1);
                 let history = self.config_map.as_ref().map(Saved::history).transpose()?;
                 server.mail.push(Letter::News(News::Elected { term: server.term, history }));
-                server.restart_watch(Watched::Pods);
+                server.watch_pods_anew();
                 server.note("elected", ());
                 self.judge.inherit(self.config_map.clone());
             }

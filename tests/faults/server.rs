@@ -119,6 +119,12 @@ impl Server {
         self.watches[watched as usize] = Watch { on_the_way, lists_at };
     }
 
+    /// As for a new leader, whose old watch ends without a word.
+    pub fn watch_pods_anew(&mut self) {
+        self.restart_watch(Watched::Pods);
+        self.watches[Watched::Pods as usize].on_the_way.clear();
+    }
+
     pub fn deliver(&mut self) {
         for watched in WATCHED {
             if self.watches[watched as usize].lists_at.take_if(|at| *at <= self.now).is_some() {

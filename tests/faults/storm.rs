@@ -20,7 +20,8 @@ const MOST_PODS: usize = 24;
 type Mishap = fn(&mut Run) -> Result<()>;
 
 /// With their weights.
-const MISHAPS: [(usize, Mishap); 11] = [
+const MISHAPS: [(usize, Mishap); 12] = [
+    (3, Run::register_a_node_anew),
     (5, Run::upset_a_node),
     (4, Run::delete_a_pod),
     (3, Run::edit_a_pod),
@@ -96,6 +97,16 @@ impl Run {
             let pods = server.truth.pods.values().filter(|pod| pod.runs_on() == Some(name));
             let uids: Vec<_> = pods.map(|pod| pod.uid).collect();
             uids.into_iter().for_each(|uid| server.delete_pod(uid, true));
+        }
+        Ok(())
+    }
+
+    fn register_a_node_anew(&mut self) -> Result<()> {
+        let server = &mut self.server;
+        if let Some((&name, &node)) = server.rng.choice(&server.truth.nodes) {
+            server.note("node registered anew", name);
+            server.set_node(name, None);
+            server.set_node(name, Some(node));
         }
         Ok(())
     }

@@ -75,9 +75,7 @@ impl Judge {
                 seen.nodes.remove(&name);
                 seen.nodes.extend(node.map(|node| (name, node)));
             }
-            Event::Broken(watched) => {
-                self.watches[watched as usize].iter_mut().for_each(|is_whole| *is_whole = false);
-            }
+            Event::Broken(watched) => self.note_broken(watched),
             Event::Listed(watched, all) => {
                 server.diary.tell(server.now, "  lists", (watched, &all.nodes));
                 self.watches[watched as usize] = Some(true);
@@ -97,11 +95,16 @@ impl Judge {
                 let refused = self.victims.iter_mut().filter(|(it, _)| it.to_string() == **uid);
                 refused.for_each(|(_, stands)| *stands = false);
             }
-            News::Elected { .. } | News::Deposed => {
+            News::Elected { .. } => {
                 self.victims.values_mut().for_each(|stands| *stands = false);
+                self.note_broken(Watched::Pods);
             }
             _ => {}
         }
+    }
+
+    fn note_broken(&mut self, watched: Watched) {
+        self.watches[watched as usize].iter_mut().for_each(|is_whole| *is_whole = false);
     }
 
     /// `decisions` is `None` for a turn without a pass.
