@@ -61,8 +61,10 @@ impl Run {
     fn could_start(&self, pod: &Pod) -> bool {
         let (truth, queues, job) = (&self.server.truth, &self.judge.queues, &pod.job);
         let Some(leaf) = queues.leaf_of(job).filter(|_| pod.is_pending()) else { return false };
-        // It may be turned away each time before its groups' timeout lets it start alone.
-        if matches!(job.kind, Kind::TaskGroup { .. }) && leaf.controls_admission() {
+        // It may be turned away each time it asks: while room is held for others, or before its
+        // groups' timeout lets it start alone.
+        let is_busy = truth.pods.values().any(|pod| pod.runs_on().is_some());
+        if leaf.controls_admission() && (is_busy || matches!(job.kind, Kind::TaskGroup { .. })) {
             return false;
         }
         let together = match job.kind {

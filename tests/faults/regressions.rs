@@ -9,6 +9,7 @@ use fastrand::Rng;
 use super::cluster::{Job, Kind, Node, NodeName};
 use super::diary::Diary;
 use super::queues::{Queue, Queues};
+use super::requests::Request;
 use super::run::{Lease, Run};
 use super::server::{Letter, Server, start_on};
 use crate::api::writer::Order;
@@ -173,5 +174,42 @@ fn a_node_that_refused_a_pod_is_tried_again_when_another_is_lost() -> Result<()>
     run.server.requests.clear();
     run.wait(30)?;
     assert_eq!(run.server.truth.pods[&1].node, Some(0));
+    Ok(())
+}
+
+#[test]
+fn a_pod_on_a_deleted_node_does_not_keep_its_job_rejected() -> Result<()> {
+    let mut queues = queue("root.a", None);
+    queues.0[0].properties.push(("admission.max-wait", "15s"));
+    let mut run = Run::on_one_node(1, queues)?;
+    let owned = Job { owner: "ReplicaSet", ..Arc::into_inner(job("job", Kind::Plain)).unwrap() };
+    let owned = Arc::new(owned);
+    run.add(&job("blocker", Kind::Plain), Some(0));
+    run.add(&owned, Some(9));
+    run.add(&owned, None);
+    run.wait(20)?;
+    run.server.delete_pod(1, true);
+    run.wait(70)?;
+    assert_eq!(run.running(), [2, 3]);
+    Ok(())
+}
+
+#[test]
+fn no_member_is_bound_while_the_rest_of_its_stuck_gang_is_being_evicted() -> Result<()> {
+    let mut run = Run::on_one_node(1, queue("root.a", None))?;
+    let gang = job("gang", PAIR);
+    run.add(&gang, Some(0));
+    run.add(&gang, None);
+    let is_eviction = |request: &Request| matches!(request.order, Order::Evict { .. });
+    for _ in 0..400 {
+        if !run.server.requests.iter().any(is_eviction) {
+            run.wait(1)?;
+        }
+    }
+    // The eviction is slow to land, and room comes meanwhile.
+    assert_eq!(run.server.requests.extract_if(.., |it| is_eviction(it)).count(), 1);
+    run.server.set_node(1, node(1));
+    run.wait(3)?;
+    assert_eq!(run.running(), [1]);
     Ok(())
 }

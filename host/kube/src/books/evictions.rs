@@ -66,8 +66,7 @@ impl Books {
         };
         tracing::warn!(pod = %pod.facts.id, "an eviction was refused: {cause}");
         *is_evicted = false;
-        // One that was evicted for its gang's timeout was never marked as leaving.
-        _ = scheduler.refuse_eviction(*task);
+        scheduler.refuse_eviction(*task)?;
         self.spare(scheduler, uid)
     }
 

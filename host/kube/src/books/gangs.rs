@@ -90,7 +90,7 @@ impl Books {
         let overdue = job.pods.iter().filter(|uid| is_overdue(&self.pods[*uid], scheduler.now()));
         scheduler.set_gang(id, size + overdue.count() as u32)?;
         self.unsettled.core = true;
-        self.release_if_stuck(scheduler.now(), key, size, timeout);
+        self.release_if_stuck(scheduler, key, size, timeout)?;
         self.enter_outsiders(scheduler, &pending)
     }
 
@@ -130,7 +130,14 @@ impl Books {
 
     /// A crash or a refusal between two binds may leave a gang part bound and the rest without room.
     /// A gang that lost a member later is not that: its pending pod is younger than its binds.
-    fn release_if_stuck(&mut self, now: Millis, key: &JobKey, size: u32, timeout: Millis) {
+    fn release_if_stuck(
+        &mut self,
+        scheduler: &mut Scheduler,
+        key: &JobKey,
+        size: u32,
+        timeout: Millis,
+    ) -> Result {
+        let now = scheduler.now();
         let pods = || self.jobs[key].pods.iter().map(|uid| (uid, &self.pods[uid]));
         // One whose binds keep failing gets room again and again.
         let is_bound =
@@ -144,11 +151,11 @@ impl Books {
         let Some(Job { gang: Gang::PodGroup { partly_bound_since, .. }, .. }) =
             self.jobs.get_mut(key)
         else {
-            return;
+            return Ok(());
         };
         if !(was_left && (1..size as usize).contains(&bound.len())) {
             *partly_bound_since = None;
-            return;
+            return Ok(());
         }
         let due = *partly_bound_since.get_or_insert(now) + timeout;
         // An eviction may be refused, so it looks again even once that is due.
@@ -156,7 +163,15 @@ impl Books {
         self.timers.insert((next_look, Timer::Gang(key.clone())));
         if due <= now && self.may_decide && self.in_the_way_of(&bound).is_empty() {
             let why = "the rest of its gang has found no room";
-            bound.iter().for_each(|uid| self.order_eviction(uid, why.to_owned()));
+            for uid in &bound {
+                self.order_eviction(uid, why.to_owned());
+                // Or the core would count on it, for its gang and for its queue's guarantee.
+                let pod = &self.pods[uid];
+                if let Some((task, intent)) = pod.task().zip(pod.intent()) {
+                    scheduler.expect_exit(task, now + intent.terms.grace)?;
+                }
+            }
         }
+        Ok(())
     }
 }

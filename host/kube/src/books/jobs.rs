@@ -60,8 +60,9 @@ impl Books {
         let is_homeless = |uid: &&Key| self.pods.get(*uid).is_some_and(|pod| pod.task().is_none());
         for uid in self.in_order(self.unsettled.pods.iter().filter(is_homeless)) {
             let pod = &self.pods[&uid];
-            let is_active = pod.facts.is_pending()
-                || pod.facts.node.is_some() && pod.facts.phase == Phase::Live;
+            // One on a deleted node would open a job with no task, to be rejected again and again.
+            let has_node = pod.facts.node.as_ref().is_some_and(|it| self.nodes.contains_key(it));
+            let is_active = pod.facts.is_pending() || has_node && pod.facts.phase == Phase::Live;
             let is_rejected =
                 pod.back_off.as_ref().is_some_and(|(until, _)| *until > scheduler.now());
             let key = pod
