@@ -61,8 +61,9 @@ fn output_never_overwrites_an_input() {
 
 #[test]
 fn an_unwritable_table_does_not_cost_the_summary() {
-    let output =
-        Folder::with("s.yaml", SCENARIO).run(&["simulate", "s.yaml", "--tasks", "absent/t.csv"]);
+    let folder = Folder::with("s.yaml", SCENARIO);
+    std::fs::create_dir(folder.path("taken.csv")).unwrap();
+    let output = folder.run(&["simulate", "s.yaml", "--tasks", "taken.csv"]);
     assert!(output.stdout.contains("1 finished"));
-    output.fails(2, &["absent/t.csv"]);
+    output.fails(2, &["taken.csv"]);
 }

@@ -7,7 +7,7 @@ const LANGUAGES: [(&str, &str, &str); 5] = [
     ("rust", "src/lib.rs", "https://sh.rustup.rs"),
     ("python", "policy.py", "pip install"),
     ("js", "policy.js", "install"),
-    ("go", "policy.go", "install"),
+    ("go", "policy.go", "https://go.dev/dl/go"),
     ("c", "policy.c", "install"),
 ];
 
