@@ -167,8 +167,12 @@ fn a_thousand_swaps_among_bad_policies_lose_nothing() {
         println!("resident bytes and mappings: {early:?} after 300 swaps, {late:?} after 1,000");
         assert!(late[0] < early[0] + (10 << 20) && late[1] < early[1] + 100, "{early:?} {late:?}");
     }
+    // How often a policy lapses before it is replaced depends on the machine's speed.
+    while storm.refusals.iter().chain(&storm.faults).any(|&it| it < 10) {
+        assert!(storm.swaps < 5000, "too easy: {storm:?}");
+        storm.gust(&rig, &bags, &mut random);
+    }
     println!("{storm:?}");
-    assert!(storm.refusals.iter().chain(&storm.faults).all(|&it| it >= 10), "too easy: {storm:?}");
 
     rig.visit(|world, _| world.load = None);
     rig.until(|| rig.visit(|world, _| world.books.unfinished() == 0).then_some(()));
