@@ -8,6 +8,8 @@ mod policies;
 #[path = "../reference/mod.rs"]
 mod reference;
 mod scenario;
+#[path = "../support/seeds.rs"]
+mod seeds;
 mod witness;
 
 use reference::Counts;
@@ -74,16 +76,9 @@ const RARE_MECHANISMS: &[&str] = &[
     "promises withdrawn",
 ];
 
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| {
-        text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number"))
-    })
-}
-
 #[test]
 fn the_core_decides_as_the_reference_does() {
-    let first = setting("APPORTION_FIRST_SEED", 0);
-    let seeds = setting("APPORTION_SEEDS", USUAL_SEEDS);
+    let (first, seeds) = seeds::chosen(USUAL_SEEDS);
     let mut totals = Counts::new();
     let mut failed = Vec::new();
     for seed in first..first + seeds {

@@ -17,6 +17,8 @@ mod queues;
 mod regressions;
 mod requests;
 mod run;
+#[path = "../support/seeds.rs"]
+mod seeds;
 mod server;
 mod storm;
 mod workload;
@@ -78,12 +80,6 @@ const CASES: &[&str] = &[
     "pod that cannot run",
 ];
 
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| {
-        text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number"))
-    })
-}
-
 fn play(seed: u64, is_told: bool) -> Result<Diary> {
     let play = || {
         let mut run = Run::random(seed, Diary::new(is_told))?;
@@ -96,8 +92,7 @@ fn play(seed: u64, is_told: bool) -> Result<Diary> {
 
 #[test]
 fn every_invariant_holds_under_faults_and_all_work_runs_after_them() {
-    let first = setting("APPORTION_FIRST_SEED", 0);
-    let seeds = setting("APPORTION_SEEDS", USUAL_SEEDS);
+    let (first, seeds) = seeds::chosen(USUAL_SEEDS);
     let (mut counts, mut failures) = (Counts::new(), Vec::new());
     for seed in first..first + seeds {
         match play(seed, seeds == 1) {

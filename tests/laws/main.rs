@@ -9,6 +9,8 @@ mod generate;
 mod judge;
 mod policies;
 mod scenario;
+#[path = "../support/seeds.rs"]
+mod seeds;
 
 use std::collections::BTreeMap;
 
@@ -33,16 +35,9 @@ const CASES: [&str; 13] = [
     "placements beside held room",
 ];
 
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| {
-        text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number"))
-    })
-}
-
 #[test]
 fn evictions_are_lawful_and_come_to_an_end() {
-    let first = setting("APPORTION_FIRST_SEED", 0);
-    let seeds = setting("APPORTION_SEEDS", USUAL_SEEDS);
+    let (first, seeds) = seeds::chosen(USUAL_SEEDS);
     let (mut totals, mut failed) = (Counts::new(), Vec::new());
     for seed in first..first + seeds {
         match std::panic::catch_unwind(|| scenario::run(seed, seeds == 1)) {

@@ -322,7 +322,7 @@ impl Nodes {
         mut accepts: impl FnMut(&Node) -> bool,
     ) -> Option<Index> {
         let known = Some(bookmark.get())
-            .filter(|known| known.as_of > self.bookmarks_void_until)
+            .filter(|known| !self.has_voided_bookmarks_since(known.as_of))
             .unwrap_or_default();
         let mut first_fitting = NodeKey::PAST_ALL;
         let found = self.sorted.find(

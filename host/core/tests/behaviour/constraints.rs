@@ -49,11 +49,11 @@ fn it_blocks_nobody_and_starts_in_the_pass_that_opens_a_node() {
     }
 }
 
-const LONER: u64 = 2;
+pub const LONER: u64 = 2;
 
 /// No two loners share a node.
 #[derive(Default)]
-struct Apart(Vec<NodeId>);
+pub struct Apart(Vec<NodeId>);
 
 impl Constraint for Apart {
     fn suits(&self, _: &Request, _: NodeId, _: &NodeSpec) -> bool {
@@ -70,7 +70,9 @@ impl Constraint for Apart {
     }
 
     fn removed(&mut self, request: &Request, node: NodeId) -> Opens {
-        self.0.retain(|it| request.class != LONER || *it != node);
+        if request.class == LONER {
+            self.0.remove(self.0.iter().position(|&it| it == node).unwrap());
+        }
         Opens::ThisNode
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use crate::constraints::{Apart, LONER};
 use crate::rig::*;
 
 /// Prefers the youngest task, and counts the candidates that it is shown.
@@ -113,35 +114,9 @@ fn a_promise_on_a_failed_node_is_made_again_elsewhere() {
     assert_eq!(evicted(&mut rig), [rig.placements[1].task]);
 }
 
-/// No two tasks of class 1 share a node.
-#[derive(Default)]
-struct Apart(Vec<NodeId>);
-
-impl Constraint for Apart {
-    fn suits(&self, _: &Request, _: NodeId, _: &NodeSpec) -> bool {
-        true
-    }
-
-    fn filter(&self, request: &Request, node: NodeId) -> bool {
-        request.class != 1 || !self.0.contains(&node)
-    }
-
-    fn placed(&mut self, request: &Request, node: NodeId) -> Opens {
-        self.0.extend((request.class == 1).then_some(node));
-        Opens::Nothing
-    }
-
-    fn removed(&mut self, request: &Request, node: NodeId) -> Opens {
-        if request.class == 1 {
-            self.0.remove(self.0.iter().position(|&it| it == node).unwrap());
-        }
-        Opens::ThisNode
-    }
-}
-
 #[test]
 fn the_victim_is_the_task_that_a_constraint_objects_to() {
-    let apart = |job: Job| job.request(|request| request.class = 1);
+    let apart = |job: Job| job.request(|request| request.class = LONER);
     let mut rig = contested(&[8], 2);
     rig.core.add_constraint(Box::<Apart>::default());
     rig.run(apart(job("rival", 1, 1))).at(5).run(job("young", 1, 1));
