@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use apportion_core::{
-    Labels, Millis, NodeOrder, PreemptionRules, Quantities, QueueSpec, Settings, UNIT_WEIGHT,
-    amounts_per_unit, seconds,
+    Holder, Labels, LimitSpec, Millis, NodeOrder, PreemptionRules, Quantities, QueueSpec, Settings,
+    UNIT_WEIGHT, amounts_per_unit, seconds,
 };
 use serde::Serialize;
 use serde_json::{Number, Value, json};
@@ -106,9 +106,15 @@ fn amounts_cell(amounts: &Quantities) -> String {
 }
 
 fn caps(queue: &QueueSpec) -> Vec<String> {
-    let own = queue.max_applications.map(|most| format!("maxapplications {most}"));
-    let limits = queue.limits.iter().map(|limit| format!("limit for {}", limit.holder));
-    own.into_iter().chain(limits).collect()
+    let applications = |most: Option<u64>| most.map(|most| format!("maxapplications {most}"));
+    let limits = queue.limits.iter().map(|limit| {
+        let amounts = (!limit.max.is_empty()).then(|| amounts_cell(&limit.max));
+        let caps: Vec<_> =
+            amounts.into_iter().chain(applications(limit.max_applications)).collect();
+        let caps = if caps.is_empty() { "caps nothing".to_owned() } else { caps.join(", ") };
+        format!("limit for {} ({caps})", limit.holder)
+    });
+    applications(queue.max_applications).into_iter().chain(limits).collect()
 }
 
 /// What sets the queue apart from one that declares nothing.
@@ -140,6 +146,19 @@ fn in_units(amount: i64, per_unit: i64) -> Number {
     }
 }
 
+fn natural(amounts: &Quantities) -> BTreeMap<&str, Number> {
+    let amounts = amounts.iter().map(|(name, &amount)| (name.as_str(), amount));
+    amounts.map(|(name, amount)| (name, in_units(amount, amounts_per_unit(name)))).collect()
+}
+
+fn limit_report(limit: &LimitSpec) -> Value {
+    let (kind, name) = match &limit.holder {
+        Holder::User(name) => ("user", name),
+        Holder::Group(name) => ("group", name),
+    };
+    json!({kind: &**name, "max": natural(&limit.max), "max_applications": limit.max_applications})
+}
+
 #[derive(Serialize)]
 struct Report<'a> {
     partition: &'a str,
@@ -156,6 +175,8 @@ struct QueueReport<'a> {
     leaf: bool,
     guaranteed: BTreeMap<&'a str, Number>,
     max: BTreeMap<&'a str, Number>,
+    max_applications: Option<u64>,
+    limits: Vec<Value>,
     weight: Number,
     priority: Value,
     preemption: Value,
@@ -165,15 +186,13 @@ struct QueueReport<'a> {
 
 impl<'a> QueueReport<'a> {
     fn new((name, queue): (String, &'a QueueSpec)) -> Self {
-        let natural = |amounts: &'a Quantities| {
-            let amounts = amounts.iter().map(|(name, &amount)| (name.as_str(), amount));
-            amounts.map(|(name, amount)| (name, in_units(amount, amounts_per_unit(name)))).collect()
-        };
         Self {
             name,
             leaf: !queue.is_parent,
             guaranteed: natural(&queue.guaranteed),
             max: natural(&queue.max),
+            max_applications: queue.max_applications,
+            limits: queue.limits.iter().map(limit_report).collect(),
             weight: in_units(queue.weight.into(), UNIT_WEIGHT.into()),
             priority: json!({"offset": queue.priority_offset, "fence": queue.priority_fence}),
             preemption: json!({

@@ -41,3 +41,28 @@ fn json_lists_queues_depth_first_in_natural_units() {
     assert_eq!(queues[2]["preemption"]["delay"], 90.0);
     assert_eq!(report["warnings"][0]["line"], 10);
 }
+
+#[test]
+fn both_show_what_users_and_groups_may_run() {
+    let text = queues(
+        "- name: shared
+  maxapplications: 20
+  limits:
+  - {users: [ana], maxresources: {vcore: 1500m}, maxapplications: 2}
+  - {groups: [staff], maxapplications: 5}",
+    );
+    let config = parse(&text).unwrap();
+    let notes = "maxapplications 20, limit for user ana (vcore 1500m, maxapplications 2), \
+                 limit for group staff (maxapplications 5)\n";
+    assert!(config.to_tree().ends_with(notes), "{}", config.to_tree());
+
+    let report: Value = serde_json::from_str(&config.to_json()).unwrap();
+    let [root, shared] = [0, 1].map(|at| &report["queues"][at]);
+    assert_eq!((&root["max_applications"], &root["limits"]), (&json!(null), &json!([])));
+    assert_eq!(shared["max_applications"], 20);
+    let limits = json!([
+        {"user": "ana", "max": {"vcore": 1.5}, "max_applications": 2},
+        {"group": "staff", "max": {}, "max_applications": 5},
+    ]);
+    assert_eq!(shared["limits"], limits);
+}
