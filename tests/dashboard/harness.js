@@ -13,7 +13,7 @@ import { chromium } from "playwright-core";
 
 const REPOSITORY = resolve(import.meta.dirname, "../..");
 const TARGET = process.env.CARGO_TARGET_DIR ?? join(REPOSITORY, "target");
-export const BINARY = join(TARGET, "release/apportion");
+export const BINARY = join(TARGET, "debug/apportion");
 const PATIENCE_MILLIS = 60_000;
 
 function findChromium() {

@@ -2,9 +2,9 @@
 //! against a model of the API server. Each turn is judged by the model's own record. Once the
 //! faults stop, all work that can run must run.
 //!
-//! It is a module of `host/kube`, whose insides it drives: `cargo test --release --lib faults`.
-//! `APPORTION_SEEDS` sets how many run, and `APPORTION_FIRST_SEED` where they start. With
-//! `--nocapture`, a single seed prints its story.
+//! It is a module of `host/kube`, whose insides it drives: `cargo test --lib faults`.
+//! `APPORTION_SEEDS` sets how many run, and `APPORTION_FIRST_SEED` where they start; for thousands,
+//! add `--release`. With `--nocapture`, a single seed prints its story.
 
 mod calm;
 mod cluster;

@@ -2,7 +2,7 @@
 //! refusal must name its cause, and what is accepted must play. A failure prints its seed and input.
 //!
 //! `APPORTION_FUZZ_INPUTS` sets the number of inputs for each reader, and `APPORTION_FUZZ_SEED` the
-//! seed of the first. To catch overflow too:
+//! seed of the first. For a long run that still catches overflow:
 //!
 //! ```sh
 //! APPORTION_FUZZ_INPUTS=100000 cargo test --release --test fuzz \

@@ -1,6 +1,6 @@
 //! A policy project in a scratch folder outside the repository.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
@@ -46,8 +46,9 @@ impl Project {
         let guest_rust = env::var_os("APPORTION_GUEST_RUST").map(PathBuf::from);
         let path = env::var_os("PATH").unwrap();
         let path = env::join_paths(guest_rust.into_iter().chain(env::split_paths(&path))).unwrap();
-        // Shared, so that the SDK's macros are compiled once. Cargo locks it during a build only.
-        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("guests");
+        // The built-ins' folder, so that the SDK's macros are compiled once for all. Cargo locks it
+        // during a build only.
+        let target = PathBuf::from(repository("plugins/target/pinned"));
         fs::create_dir_all(&target).unwrap();
         let lock = fs::File::create(target.join("test.lock")).unwrap();
         if self.folder.path(&self.name).join("Cargo.toml").exists() {
