@@ -1,9 +1,11 @@
 //! What survives a stop or a kill.
 
 use std::fs;
+use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
 
+use apportion_live::state::StateDirectory;
 use rand::prelude::*;
 use serde_json::{Value, json};
 
@@ -164,6 +166,18 @@ fn a_second_server_on_the_same_state_is_refused() {
     let first = folder.serve(&STATE);
     folder.launch(&STATE).end().fails(2, &["state: another scheduler is using it"]);
     first.stop();
+}
+
+#[test]
+fn a_dropped_state_directory_is_free_even_while_processes_start() {
+    let state = tempfile::tempdir().unwrap();
+    let starter = std::thread::spawn(|| {
+        (0..200).for_each(|_| assert!(Command::new("true").status().unwrap().success()));
+    });
+    while !starter.is_finished() {
+        drop(StateDirectory::open(state.path()).unwrap());
+    }
+    starter.join().unwrap();
 }
 
 #[test]

@@ -58,7 +58,14 @@ pub(crate) struct StoredPolicy {
 /// It holds the directory's lock until it is dropped, or the process dies.
 pub struct StateDirectory {
     path: PathBuf,
-    _lock: File,
+    lock: File,
+}
+
+impl Drop for StateDirectory {
+    /// Closing is not enough: a child process that is just starting has the file open too.
+    fn drop(&mut self) {
+        self.lock.unlock().ok();
+    }
 }
 
 impl StateDirectory {
@@ -67,7 +74,7 @@ impl StateDirectory {
             .and_then(|()| File::create(path.join("lock")))
             .with_context(|| format!("{}: cannot be used as a state directory", path.display()))?;
         match lock.try_lock() {
-            Ok(()) => Ok(Self { path: path.to_owned(), _lock: lock }),
+            Ok(()) => Ok(Self { path: path.to_owned(), lock }),
             Err(TryLockError::WouldBlock) => {
                 bail!("{}: another scheduler is using it", path.display())
             }
