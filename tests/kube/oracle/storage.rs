@@ -221,9 +221,10 @@ fn existing_volumes(case: &mut Case) {
         case.add(claim(&second, &class, "1Gi"));
         use_claim(case, &second);
     }
-    for _ in 0..=case.below(2) {
+    // Between volumes of one size kube-scheduler chooses at random, which may starve the other claim.
+    for size in &["2Gi", "3Gi"][..=case.below(2)] {
         let (name, fate, elsewhere) = (case.fresh_name(), case.below(14), case.node_name(1));
-        let volume = case.add(volume(&name, &class, "2Gi").label("fast", "yes"));
+        let volume = case.add(volume(&name, &class, size).label("fast", "yes"));
         volume["status"] = json!({"phase": "Available"});
         match fate {
             0 => volume["spec"]["capacity"]["storage"] = json!("1Gi"),
