@@ -99,22 +99,29 @@ fn add_rows(queue: &QueueSpec, branch: &str, indent: &str, rows: &mut Vec<Row>) 
     }
 }
 
-fn amounts_cell(amounts: &Quantities) -> String {
+fn named_amounts(amounts: &Quantities) -> Vec<String> {
     let show = |(name, &amount): (&String, _)| format!("{name} {}", quantity::format(name, amount));
-    let parts: Vec<_> = amounts.iter().map(show).collect();
-    if parts.is_empty() { "-".to_owned() } else { parts.join(", ") }
+    amounts.iter().map(show).collect()
+}
+
+fn amounts_cell(amounts: &Quantities) -> String {
+    if amounts.is_empty() { "-".to_owned() } else { named_amounts(amounts).join(", ") }
 }
 
 fn caps(queue: &QueueSpec) -> Vec<String> {
-    let applications = |most: Option<u64>| most.map(|most| format!("maxapplications {most}"));
-    let limits = queue.limits.iter().map(|limit| {
-        let amounts = (!limit.max.is_empty()).then(|| amounts_cell(&limit.max));
-        let caps: Vec<_> =
-            amounts.into_iter().chain(applications(limit.max_applications)).collect();
-        let caps = if caps.is_empty() { "caps nothing".to_owned() } else { caps.join(", ") };
-        format!("limit for {} ({caps})", limit.holder)
-    });
-    applications(queue.max_applications).into_iter().chain(limits).collect()
+    let own = queue.max_applications.map(applications_note);
+    own.into_iter().chain(queue.limits.iter().map(limit_note)).collect()
+}
+
+fn applications_note(most: u64) -> String {
+    format!("maxapplications {most}")
+}
+
+fn limit_note(limit: &LimitSpec) -> String {
+    let mut caps = named_amounts(&limit.max);
+    caps.extend(limit.max_applications.map(applications_note));
+    let caps = if caps.is_empty() { "caps nothing".to_owned() } else { caps.join(", ") };
+    format!("limit for {} ({caps})", limit.holder)
 }
 
 /// What sets the queue apart from one that declares nothing.
