@@ -30,8 +30,8 @@ mod scheduler;
 
 pub use actions::Stage;
 pub use explain::{
-    BindingLimit, Contest, Explanation, GangRoom, JobStatus, NodeStatus, NodeTally, QueueStatus,
-    QuotaForecast, ReservationStatus,
+    AssignmentStatus, BindingLimit, Contest, DeviceUse, Explanation, GangRoom, JobStatus,
+    NodeStatus, NodeTally, QueueStatus, QuotaForecast, ReservationStatus,
 };
 pub use model::public::*;
 pub use outcome::*;

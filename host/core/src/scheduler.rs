@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use crate::actions::{self, Context, Pass, Stage, arrivals, refresh, vcores};
 use crate::explain::{
-    Explanation, JobStatus, NodeStatus, NodeTally, QueueStatus, QuotaForecast, ReservationStatus,
-    audit, evictions as no_eviction, explanation, questions, reasons, status, tally,
+    AssignmentStatus, Explanation, JobStatus, NodeStatus, NodeTally, QueueStatus, QuotaForecast,
+    ReservationStatus, audit, evictions as no_eviction, explanation, questions, reasons, status,
+    tally,
 };
-use crate::index::{Cluster, Indexes, Lazy, Pending};
+use crate::index::{Cluster, Indexes, Lazy, Pending, Scores};
 use crate::model::*;
 use crate::outcome::{Decision, NoEviction, Outlook, Placement, WaitReason};
 use crate::placement::filter;
 use crate::policy::{
-    ArrivalOrder, Fairness, Fault, Manifest, Needs, Policies, Policy, Question, Slot, Vcores,
-    Victims,
+    ArrivalOrder, Fairness, Fault, Manifest, Needs, Policies, Policy, Question, Scorer, Slot,
+    Vcores, Victims,
 };
 use crate::state::{
     State, Transaction, cluster, configuration, evictions, grants, history, marks, reservations,
@@ -50,12 +51,18 @@ impl Scheduler {
     }
 
     pub fn set_settings(&mut self, settings: Settings) -> Result<(), Error> {
-        settings.check().map(|()| configuration::set_settings(&mut self.tx(), settings))
+        settings.check()?;
+        configuration::set_settings(&mut self.tx(), settings);
+        vcores::catch_up(&mut self.context());
+        Ok(())
     }
 
     /// Replaces the queue tree. Queues keep their jobs and history by path; a removed one drains.
     pub fn set_queues(&mut self, root: &QueueSpec) -> Result<(), Error> {
-        root.check().map(|()| configuration::set_queues(&mut self.tx(), root))
+        root.check()?;
+        configuration::set_queues(&mut self.tx(), root);
+        vcores::catch_up(&mut self.context());
+        Ok(())
     }
 
     /// Forgets the removed queues that have no jobs, once their history has faded.
@@ -68,6 +75,7 @@ impl Scheduler {
             Policy::Fairness(policy) => drop(self.set_fairness(policy)),
             Policy::Vcores(policy) => self.set_vcores(policy),
             Policy::Victims(policy) => drop(self.set_victims(Some(policy))),
+            Policy::Placement(policy) => self.set_placement(Some(policy)),
         }
     }
 
@@ -77,6 +85,7 @@ impl Scheduler {
             Slot::Fairness => drop(self.set_fairness(Box::<ArrivalOrder>::default())),
             Slot::Vcores => self.clear_vcores(),
             Slot::Victims => drop(self.set_victims(None)),
+            Slot::Placement => self.set_placement(None),
         }
     }
 
@@ -109,6 +118,12 @@ impl Scheduler {
     pub fn set_victims(&mut self, policy: Option<Box<dyn Victims>>) -> Option<Box<dyn Victims>> {
         configuration::note_new_policy(&mut self.tx());
         std::mem::replace(&mut self.policies.victims, policy)
+    }
+
+    /// With `None`, tasks take nodes in the host's order.
+    pub fn set_placement(&mut self, policy: Option<Box<dyn Scorer>>) {
+        configuration::note_new_policy(&mut self.tx());
+        self.index.scores = Scores::new(policy);
     }
 
     /// Add constraints before any task is placed: one is not told of earlier placements.
@@ -435,7 +450,7 @@ impl Scheduler {
 
     /// The maximum or limit that would hold a waiting task back however many nodes there were.
     pub fn quota_holding(&self, id: TaskId) -> Result<Option<WaitReason>, Error> {
-        Ok(reasons::quota_holding(&self.state, self.state.task(id)?))
+        Ok(reasons::quota_holding(self.cluster(), self.state.task(id)?))
     }
 
     /// Has the fairness policy rank all that waits under a maximum or limit. A pass ranks only
@@ -468,13 +483,12 @@ impl Scheduler {
 
     /// Empty if the job is gone or has no task that waits.
     pub fn tally_nodes(&self, id: JobId) -> NodeTally {
-        self.state.job(id).map(|job| tally::of_job(&self.state, job)).unwrap_or_default()
+        self.state.job(id).map(|job| tally::of_job(self.cluster(), job)).unwrap_or_default()
     }
 
     /// Empty if the task is gone.
     pub fn tally_nodes_for_task(&self, id: TaskId) -> NodeTally {
-        let class = self.state.task(id).map(|task| task.template.class);
-        class.map(|class| tally::of_class(&self.state, class)).unwrap_or_default()
+        self.state.task(id).map(|task| tally::of_task(self.cluster(), task)).unwrap_or_default()
     }
 }
 
@@ -512,6 +526,15 @@ impl Scheduler {
     /// In the order in which they are served.
     pub fn reservations(&self) -> impl Iterator<Item = ReservationStatus> {
         self.state.reservations().iter().map(|held| status::of_reservation(&self.state, held))
+    }
+
+    pub fn node_status(&self, id: NodeId) -> Option<NodeStatus> {
+        self.state.node(id).ok().map(|node| status::of_node(&self.state, node))
+    }
+
+    /// `None` if the task is gone, or on no node.
+    pub fn assignment(&self, id: TaskId) -> Option<AssignmentStatus> {
+        status::of_assignment(&self.state, self.state.task(id).ok()?)
     }
 
     pub fn node_name(&self, id: NodeId) -> Option<&str> {

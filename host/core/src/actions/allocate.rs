@@ -47,6 +47,7 @@ fn start_until_blocked(
         if start::any_gang(cx, pass, job, None) {
             continue;
         }
+        cx.index.scores.take_fault()?;
         cx.ranking().pass_over(job);
         if let Some(gang) = cx.tx[job].gangs().find(|it| lacks_only_room(cx.cluster(), job, it)) {
             return Ok(Some((job, gang)));
@@ -64,6 +65,7 @@ fn backfill(
         && let Some(job) = next_to_backfill(cx, window.as_ref())?
     {
         if !start::any_gang(cx, pass, job, window.as_mut()) {
+            cx.index.scores.take_fault()?;
             cx.ranking().pass_over(job);
         }
     }
@@ -80,7 +82,7 @@ fn next_to_backfill(
 
 fn may_fit(cx: &mut Context<'_>, window: Option<&Window>) -> PreFilter<'static> {
     sleep::wake_those_that_fit(cx);
-    let room = cx.cluster().sorted_nodes().most_free();
+    let room = cx.cluster().sorted_nodes().most_free(&cx.tx);
     let filter = PreFilter { room, classes: cx.pending().unschedulable.open(), ..PreFilter::OPEN };
     window.map_or(filter, |window| window.narrow(filter, cx.tx.nodes().online))
 }

@@ -11,7 +11,7 @@ use crate::state::{Phase, Quota, State, cluster};
 
 pub fn add_node(cx: &mut Context<'_>, spec: NodeSpec) -> Result<NodeId, Error> {
     let id = cluster::add_node(&mut cx.tx, spec)?;
-    vcores::rate_new_processors(cx);
+    vcores::catch_up(cx);
     cluster::set_online(&mut cx.tx, id.key, true);
     Ok(id)
 }
@@ -19,7 +19,7 @@ pub fn add_node(cx: &mut Context<'_>, spec: NodeSpec) -> Result<NodeId, Error> {
 pub fn update_node(cx: &mut Context<'_>, id: NodeId, spec: NodeSpec) -> Result<(), Error> {
     let was_online = cx.tx.node(id)?.online;
     cluster::update_node(&mut cx.tx, id.key, spec)?;
-    vcores::rate_new_processors(cx);
+    vcores::catch_up(cx);
     cluster::set_online(&mut cx.tx, id.key, was_online);
     Ok(())
 }
@@ -44,8 +44,16 @@ pub fn adopt(
     check_addition(&cx.tx, &cx.tx.node(node)?.used, &spec.request.resources)?;
     let new = new_task(cx, job, spec)?;
     let (state, class, node) = (&*cx.tx, &cx.tx[new.class], &cx.tx[node.key]);
-    let as_asked = || Arc::new(Grant { on_node: class.asked.clone(), charge: class.asked.clone() });
-    let grant = class.grant_on(node).cloned().unwrap_or_else(as_asked);
+    let as_asked = || {
+        let on_node = Space::asked(class.asked.clone(), state.resources());
+        Arc::new(Grant::new(
+            on_node,
+            class.asked.clone(),
+            &state.processors().kind_of(node).flavors,
+        ))
+    };
+    let grant =
+        class.grant_on(node).cloned().unwrap_or_else(as_asked).on_devices_in(&node.unused());
     let allocated =
         Amounts::from_fn(state.resources().len(), |it| state[ROOT].ledger.get(it).allocated);
     check_sum(state, &allocated, &grant.charge)?;
@@ -70,9 +78,9 @@ pub fn replace(
     room.add(&had.grant.on_node);
     tx.occupy(old_class, &had, -1);
     let node = &tx[had.node];
-    let unused = |it| node.capacity.get(it) - node.used.get(it);
-    let room = Amounts::from_fn(room.len(), |it| room.get(it).min(unused(it)).max(0));
-    let grant = filter::fitting(tx, &tx[new.class], node, &room, Rules::All).cloned();
+    room.lower_to(&node.unused());
+    let grant = filter::fitting(tx, &tx[new.class], node, &room, Rules::All)
+        .map(|it| it.on_devices_in(&room));
     let grant = grant.filter(|grant| {
         let mut more = grant.charge.clone();
         more.subtract(&had.grant.charge);

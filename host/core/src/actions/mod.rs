@@ -16,7 +16,7 @@ use crate::index::{Cluster, Indexes, Pending, Ranking};
 use crate::model::{Gang, JobId, Millis};
 use crate::outcome::{Decision, Outlook};
 use crate::policy::{Fault, Policies};
-use crate::state::{State, Topic, Transaction};
+use crate::state::{State, Topic, Transaction, typical};
 
 pub struct Context<'a> {
     pub tx: Transaction<'a>,
@@ -83,6 +83,9 @@ pub fn run(
 ) -> Result<Outlook, Fault> {
     begin(Stage::Allocation);
     cx.pending().walks.met_hold = false;
+    vcores::catch_up(cx);
+    typical::step_if_due(&mut cx.tx);
+    cx.index.scores.take_fault()?;
     refresh::refresh_if_due(cx)?;
     let start = cx.tx.changes().now();
     nominated::serve(cx, pass);
@@ -99,8 +102,14 @@ pub fn run(
     {
         pass.wake_by(cx.tx.now());
     }
+    // The placement policy may take a node that it refused, now that other tasks are there.
+    if cx.index.scores.take_refusal() && pass.placements > 0 {
+        pass.wake_by(cx.tx.now());
+    }
+    cx.index.scores.take_fault()?;
     begin(Stage::Preemption);
     preempt::preempt(cx, pass)?;
+    cx.index.scores.take_fault()?;
     begin(Stage::Admission);
     if pass.is_spent(&cx.tx) {
         pass.wake_by(cx.tx.now());

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use super::{Context, Pass, start};
 use crate::model::*;
 use crate::placement::feasibility::has_room_for;
-use crate::placement::{Free, place};
-use crate::state::{NominatedGang, Quota, State, Transaction, evictions, nominations};
+use crate::placement::{Allowance, Free, Level, Reach, place};
+use crate::state::{Node, NominatedGang, Quota, State, Transaction, evictions, nominations};
 
 pub fn serve(cx: &mut Context<'_>, pass: &mut Pass<'_>) {
     if cx.tx.nominations().is_empty() {
@@ -36,10 +36,8 @@ pub fn serve(cx: &mut Context<'_>, pass: &mut Pass<'_>) {
 /// Whether nominated room will be there once evictions under way are done.
 fn will_have_room(state: &State, nominated: &[PodSetAssignment]) -> bool {
     nominated.iter().all(|it| {
-        it.grant()
-            .on_node
-            .nonzero()
-            .all(|(resource, _)| state[it.node()].prospect_of(resource) >= 0)
+        let prospect = state[it.node()].prospect();
+        it.grant().on_node.nonzero().all(|(resource, _)| !prospect.is_overdrawn(resource))
     })
 }
 
@@ -97,11 +95,11 @@ fn start_each(
 
 /// A nomination outranks a reservation, so only what is used counts against it.
 fn occupy_as_nominated(tx: &mut Transaction<'_>, gang: &NominatedGang) -> Option<Assignments> {
-    let mut needs = FxHashMap::<NodeKey, Amounts>::default();
+    let mut needs = FxHashMap::<NodeKey, Space>::default();
     let fits = gang.assignments.iter().all(|it| {
         let (need, node) = (needs.entry(it.node()).or_default(), &tx[it.node()]);
         need.add(&it.grant().on_node);
-        need.nonzero().all(|(it, need)| node.used.get(it) + need <= node.capacity.get(it))
+        need.fits_in(&node.unused())
     });
     if !(fits
         && maximums_allow(tx, gang.job, &gang.charge())
@@ -125,7 +123,16 @@ fn occupy_elsewhere(cx: &mut Context<'_>, gang: &NominatedGang) -> Option<Assign
     give_up_room(&mut cx.tx, gang);
     // Its quota was its own already, whatever has been reserved since.
     let headroom = Quota::headroom(cx.tx.quotas_of(gang.job));
-    let assignments = place(&sets, &mut Free::new(&mut cx.tx, cx.index, headroom, None));
+    let reach = Reach::now(cx.cluster(), gang.job, &sets, &gang.tasks);
+    let rooms = |node: &Node| start::room_for(&cx.tx, &sets, node, None);
+    // It was promised a preferred domain if it could have one.
+    let level =
+        if reach.label(Level::Preferred).is_some() { Level::Preferred } else { Level::Required };
+    let assignments = reach.holding(cx.cluster(), level, &rooms).iter().find_map(|within| {
+        let allowance =
+            Allowance { job: gang.job, headroom: headroom.clone(), window: None, within };
+        place(&sets, &mut Free::new(&mut cx.tx, cx.index, allowance))
+    });
     if assignments.is_none() {
         cx.tx.roll_back(nominated);
     }

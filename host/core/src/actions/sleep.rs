@@ -57,7 +57,7 @@ pub fn wake_those_that_fit(cx: &mut Context<'_>) {
 fn new_rooms(cluster: Cluster<'_>, since: Stamp) -> Vec<Lanes> {
     let (changes, mut rooms) = (cluster.state.changes(), Vec::<Lanes>::new());
     if changes.any_since(since, &[Topic::Openings]) {
-        return vec![cluster.sorted_nodes().most_free()];
+        return vec![cluster.sorted_nodes().most_free(cluster.state)];
     }
     for node in changes.nodes.since(since).filter_map(|node| cluster.state.nodes().get(node)) {
         let room = node.free.lanes();

@@ -4,8 +4,10 @@ use super::{Context, Pass};
 use crate::arrangement::Verdict;
 use crate::model::*;
 use crate::outcome::{Decision, Placement};
-use crate::placement::feasibility::{free_bins, headroom, is_within_quotas};
-use crate::placement::{Free, Rules, Window, hardest_first, place};
+use crate::placement::feasibility::{headroom, is_within_quotas};
+use crate::placement::{
+    Allowance, Bins, Free, Level, Reach, Rules, Window, devices, flavors, place,
+};
 use crate::state::{Node, State, reservations, work};
 
 /// The first of the job's gangs that fits. One that holds nodes has had its try.
@@ -37,33 +39,96 @@ pub fn gang(
     if !is_worth_a_trial(cx, job, gang) {
         return false;
     }
-    let sets = hardest_first(&cx.tx, gang);
-    if attempt(cx, pass, (job, gang), (&sets, None), window.as_deref_mut()) {
+    let mut reach = Reach::now(cx.cluster(), job, gang, &[]);
+    let Some(is_anchored) = reach.domains.as_ref().map(|it| it.is_anchored()) else {
+        return within(cx, pass, (job, gang), (&reach.sets, &reach.within), window);
+    };
+    let mut has_hope = is_anchored || window.is_some() || !reach.within.is_anywhere();
+    for closed in flavors::by_preference(&cx.tx, job, gang, &Amounts::default()) {
+        reach.within.closed_flavors = closed;
+        for level in [Level::Preferred, Level::Required] {
+            let rooms = |node: &Node| room_for(&cx.tx, gang, node, window.as_deref());
+            let domains = match level {
+                Level::Preferred => reach.holding(cx.cluster(), level, &rooms),
+                Level::Required => reach.spanning(cx.cluster(), &rooms),
+            };
+            has_hope |= !domains.is_empty();
+            for domain in &domains {
+                if within(cx, pass, (job, gang), (&reach.sets, domain), window.as_deref_mut()) {
+                    return true;
+                }
+            }
+        }
+    }
+    if let (&[set], false) = (gang, has_hope) {
+        cx.pending().unschedulable.fail(set);
+    }
+    false
+}
+
+fn within(
+    cx: &mut Context<'_>,
+    pass: &mut Pass<'_>,
+    (job, gang): (JobKey, &[PodSet]),
+    (sets, within): (&[PodSet], &Within),
+    mut window: Option<&mut Window>,
+) -> bool {
+    let (headroom, window_now) = (headroom(&cx.tx, job, gang), window.as_deref_mut());
+    if attempt(cx, pass, Allowance { job, headroom, window: window_now, within }, (sets, None)) {
         return true;
     }
     if matches!(gang, [set] if set.count == 1 || !cx.tx.constraints().may_filter()) {
         return false;
     }
     // Node order may scatter the tasks, or start them in a place that has no room for the rest.
-    let room_on =
-        |node: &Node| window.as_ref().map_or(node.free.clone(), |it| it.room_on(node, gang));
-    let verdict = free_bins(&cx.tx, &sets, &room_on).arrange(Rules::All);
-    if let (Verdict::Impossible, &[set], None) = (&verdict, gang, &window) {
+    let rooms = |node: &Node| room_for(&cx.tx, gang, node, window.as_deref());
+    let verdict = Bins::by_name(&cx.tx, sets, within.clone(), &rooms).arrange(Rules::All);
+    if let (Verdict::Impossible, &[set], None, true) =
+        (&verdict, gang, &window, within.is_anywhere())
+    {
         cx.pending().unschedulable.fail(set);
     }
-    verdict.found().is_some_and(|layout| as_laid_out(cx, pass, (job, gang), &layout, window))
+    verdict.found().is_some_and(|layout| follow(cx, pass, (job, gang), &layout, window))
 }
 
-/// Each task goes to the node that it has in `layout`.
-pub fn as_laid_out(
+/// Each task goes to the node that it has in `layout`, on whichever devices are free now.
+pub fn on_nodes_of(
     cx: &mut Context<'_>,
     pass: &mut Pass<'_>,
     asker: (JobKey, &[PodSet]),
     layout: &[PodSetAssignment],
+) -> bool {
+    let layout = devices::lay_out(&cx.tx, layout, &|node| node.free.clone());
+    layout.is_some_and(|layout| follow(cx, pass, asker, &layout, None))
+}
+
+fn follow(
+    cx: &mut Context<'_>,
+    pass: &mut Pass<'_>,
+    (job, gang): (JobKey, &[PodSet]),
+    layout: &[PodSetAssignment],
     window: Option<&mut Window>,
 ) -> bool {
-    let sets: Gang = layout.iter().map(|it| it.set).collect();
-    attempt(cx, pass, asker, (&sets, Some(layout)), window)
+    let (sets, headroom): (Gang, _) =
+        (layout.iter().map(|it| it.set).collect(), headroom(&cx.tx, job, gang));
+    attempt(
+        cx,
+        pass,
+        Allowance { job, headroom, window, within: &Within::default() },
+        (&sets, Some(layout)),
+    )
+}
+
+/// `None` for a node on which no task of the gang has room now.
+pub fn room_for(
+    state: &State,
+    gang: &[PodSet],
+    node: &Node,
+    window: Option<&Window>,
+) -> Option<Space> {
+    let has_room = gang.iter().any(|it| state[it.class()].grants.least_on_node.fits_in(&node.free));
+    (node.online && has_room)
+        .then(|| window.map_or_else(|| node.free.clone(), |it| it.room_on(node, gang)))
 }
 
 /// Tells the driver of a task that has started.
@@ -84,32 +149,25 @@ pub fn placement_of(state: &State, task: TaskKey) -> Placement {
 }
 
 fn is_worth_a_trial(cx: &mut Context<'_>, job: JobKey, gang: &[PodSet]) -> bool {
-    let fits_in_sum = |state: &State| {
-        let mut sum = Amounts::default();
-        for set in gang {
-            sum.add_times(&state[set.class()].grants.least_on_node, set.count.into());
-        }
-        sum.fits_in(&state.nodes().free.amounts())
-    };
+    let fits_in_sum =
+        |state: &State| state.least_on_nodes(gang).fits_in(&state.nodes().free.amounts());
     // One pod set may open nodes to another.
     let may_be_helped = gang.len() > 1 && cx.tx.constraints().may_filter();
     (may_be_helped || !cx.pending().unschedulable.has_failed(gang[0]))
-        && is_within_quotas(&cx.tx, job, gang)
+        && is_within_quotas(cx.cluster(), job, gang)
         && (matches!(gang, [PodSet { count: 1, .. }]) || fits_in_sum(&cx.tx))
 }
 
 fn attempt(
     cx: &mut Context<'_>,
     pass: &mut Pass<'_>,
-    (job, gang): (JobKey, &[PodSet]),
+    allowance: Allowance<'_>,
     (sets, layout): (&[PodSet], Option<&[PodSetAssignment]>),
-    window: Option<&mut Window>,
 ) -> bool {
-    let headroom = headroom(&cx.tx, job, gang);
-    let mut room = Free::new(&mut cx.tx, cx.index, headroom, window);
-
+    let job = allowance.job;
+    let mut room = Free::new(&mut cx.tx, cx.index, allowance);
     if let Some(layout) = layout {
-        room = room.within(layout);
+        room = room.following(layout);
     }
     let assignments = place(sets, &mut room);
     let Free { hint, shortfall, .. } = room;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::Context;
-use crate::model::{Amount, Amounts, CORES, ClassKey, Grant, JobKey, Request};
+use crate::model::{Amount, Amounts, CORES, ClassKey, Grant, JobKey, Request, Space};
 use crate::policy::checks::{check_capacity, check_grants, thousandths};
 use crate::policy::{CoreRequest, Fault, Policies, Slot, Vcores, View};
-use crate::state::{Grants, Reservation, State, configuration, grants, reservations};
+use crate::state::{Grants, Reservation, State, configuration, flavors, grants, reservations};
 
 pub fn replace_policy(cx: &mut Context<'_>, policy: Option<Box<dyn Vcores>>) {
     // After a fault, the grants in force need not be those that room was reserved for.
@@ -25,10 +25,13 @@ pub fn replace_policy(cx: &mut Context<'_>, policy: Option<Box<dyn Vcores>>) {
     });
 }
 
-pub fn rate_new_processors(cx: &mut Context<'_>) {
+/// For whatever may have brought a new processor, kind of node or flavor.
+pub fn catch_up(cx: &mut Context<'_>) {
     let rated = cx.tx.processors().vcores.len();
     if rated < cx.tx.processors().all.len() {
         rate_from(cx, rated);
+    } else if cx.tx.processors().lacks_grants {
+        regrant_all(cx);
     }
 }
 
@@ -47,11 +50,11 @@ pub fn class_of(cx: &mut Context<'_>, request: &Arc<Request>) -> ClassKey {
     })
 }
 
-/// Those set aside and those charged, on each processor.
+/// Those set aside and those charged, on each kind of node.
 type Cores = Vec<Option<(Amount, Amount)>>;
 
 fn reserved_cores(state: &State, reservation: &Reservation) -> Cores {
-    let all = reservation.gang.iter().flat_map(|set| &state[set.class()].grants.by_processor);
+    let all = reservation.gang.iter().flat_map(|set| &state[set.class()].grants.by_kind);
     all.map(|grant| grant.as_ref().map(|it| (it.on_node.get(CORES), it.charge.get(CORES))))
         .collect()
 }
@@ -86,20 +89,32 @@ fn grants_for(cx: &mut Context<'_>, class: ClassKey) -> Grants {
     if cx.tx.processors().keeps_requested_cores {
         answers.iter_mut().flatten().for_each(|(cores, _)| *cores = asked);
     }
-    let with_cores = |cores: Amount| {
-        let mut amounts: Amounts = cx.tx[class].asked.clone();
-        *amounts.at(CORES) = cores;
+    grants_with(&cx.tx, class, &answers)
+}
+
+fn grants_with(state: &State, class: ClassKey, by_processor: &Cores) -> Grants {
+    let with_cores = |cores: Option<Amount>| {
+        let mut amounts: Amounts = state[class].asked.clone();
+        cores.into_iter().for_each(|cores| *amounts.at(CORES) = cores);
         amounts
     };
-    let grant = |(cores, charge)| {
-        Arc::new(Grant { on_node: with_cores(cores), charge: with_cores(charge) })
+    let required = flavors::required_by(state, class);
+    let with_flavors = |mut amounts: Amounts| {
+        required.iter().for_each(|&(plain, flavor)| *amounts.at(flavor) = amounts.get(plain));
+        amounts
     };
-    let granted = || answers.iter().flatten();
+    let grant = |kind: &flavors::NodeKind| {
+        let (cores, charge) = by_processor[kind.processor]?;
+        let on_node = Space::asked(with_cores(Some(cores)), state.resources());
+        Some(Arc::new(Grant::new(on_node, with_cores(Some(charge)), &kind.flavors)))
+    };
+    let granted = || by_processor.iter().flatten();
     Grants {
-        by_processor: answers.iter().map(|answer| answer.map(grant)).collect(),
-        least_on_node: with_cores(granted().map(|it| it.0).min().unwrap_or(asked)),
-        least_charge: with_cores(granted().map(|it| it.1).min().unwrap_or(asked)),
-        most_charge: with_cores(granted().map(|it| it.1).max().unwrap_or(asked)),
+        by_kind: state.processors().kinds.iter().map(grant).collect(),
+        least_on_node: with_cores(granted().map(|it| it.0).min()),
+        least_charge: with_flavors(with_cores(granted().map(|it| it.1).min())),
+        pending: with_flavors(with_cores(None)),
+        most_charge: with_cores(granted().map(|it| it.1).max()),
     }
 }
 

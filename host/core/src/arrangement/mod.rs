@@ -65,44 +65,37 @@ impl<T> Verdict<T> {
     }
 }
 
-/// Finds room for `counts` of each set within one of the `domains`, in an order that the rules
-/// admit. The bins are left as they were.
+/// Finds room for `counts` of each set on so many `nodes`, in an order that the rules admit. The
+/// bins are left as they were.
 pub fn arrange(
     bins: &mut impl Bins,
     counts: &[u32],
-    domains: &[Vec<usize>],
+    nodes: usize,
     interplay: Interplay,
 ) -> Verdict<Vec<Part>> {
-    let mut trial = Trial::new(bins, counts, interplay);
-    if domains.iter().any(|nodes| trial.keeps(|trial| trial.fill(nodes))) {
-        return Verdict::Found(trial.parts());
+    let (mut trial, nodes) = (Trial::new(bins, counts, interplay), Vec::from_iter(0..nodes));
+    let is_simple = counts.len() == 1 && interplay == Interplay::None;
+    let is_found = match trial.keeps(|trial| trial.fill(&nodes)) {
+        false if !is_simple => search(&mut trial, &nodes),
+        is_found => Ok(is_found),
+    };
+    match is_found {
+        Ok(true) => Verdict::Found(trial.parts()),
+        Ok(false) => Verdict::Impossible,
+        Err(GaveUp) => Verdict::GaveUp,
     }
-    let mut verdict = Verdict::Impossible;
-    for nodes in domains.iter().filter(|_| counts.len() > 1 || interplay != Interplay::None) {
-        match search(&mut trial, nodes) {
-            Ok(true) => return Verdict::Found(trial.parts()),
-            Ok(false) => {}
-            Err(GaveUp) => verdict = Verdict::GaveUp,
-        }
-        trial.take_back_to(0);
-    }
-    verdict
 }
 
-/// How many tasks find room when the nodes of the best domain are filled in order.
+/// How many tasks find room when the nodes are filled in order.
 pub fn most_placed(
     bins: &mut impl Bins,
     counts: &[u32],
-    domains: &[Vec<usize>],
+    nodes: usize,
     interplay: Interplay,
 ) -> u32 {
     let mut trial = Trial::new(bins, counts, interplay);
-    let placed_in = |nodes: &Vec<usize>| {
-        trial.take_back_to(0);
-        trial.fill(nodes);
-        trial.parts().iter().map(|part| part.count).sum()
-    };
-    domains.iter().map(placed_in).max().unwrap_or(0)
+    trial.fill(&Vec::from_iter(0..nodes));
+    trial.parts().iter().map(|part| part.count).sum()
 }
 
 fn search(trial: &mut Trial<'_, impl Bins>, nodes: &[usize]) -> Result<bool, GaveUp> {

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::index::Cluster;
-use crate::model::{Amounts, Key, Member, NodeKey, QueueKey, Total};
+use crate::model::{Amounts, Key, Member, NodeKey, QueueKey, Space, Total};
 use crate::state::State;
 
 #[derive(Default)]
@@ -28,7 +28,7 @@ pub fn check(cluster: Cluster<'_>) -> Result<(), String> {
 fn check_nodes(state: &State) -> Result<(), String> {
     let (mut capacity, mut free, mut placed) = (Total::default(), Total::default(), 0);
     for node in state.nodes().iter() {
-        let (name, mut used) = (&node.spec.name, node.foreign.clone());
+        let (name, mut used) = (&node.spec.name, Space::from(node.foreign.clone()));
         for (position, &task) in (0..).zip(&node.tasks) {
             let allocation = state[task].allocation();
             ensure(
@@ -41,7 +41,7 @@ fn check_nodes(state: &State) -> Result<(), String> {
             format!("{name} counts {:?} as used, not {used:?}", node.used)
         })?;
 
-        let mut reserved = Amounts::default();
+        let mut reserved = Space::default();
         let held = state.reservations().iter().flat_map(|reservation| &reservation.assignments);
         held.filter(|it| it.node() == node.id.key).for_each(|it| reserved.add(&it.on_node()));
         ensure(reserved == node.reserved, || format!("{name} holds room for nobody"))?;
@@ -68,7 +68,7 @@ fn check_ledgers(state: &State) -> Result<(), String> {
             totals.tasks += 1;
             match task.placed() {
                 Some(allocation) => totals.allocated.add(&allocation.assignment.grant.charge),
-                None => totals.pending.add(&state[task.template.class].asked),
+                None => totals.pending.add(&state[task.template.class].grants.pending),
             }
         }
     }
@@ -92,7 +92,7 @@ fn check_evictions(state: &State) -> Result<(), String> {
     let nominated = state.nominations().iter().flat_map(|gang| {
         gang.assignments.iter().map(|it| (1, state[gang.job].queue, &it.assignment))
     });
-    let mut on_nodes = FxHashMap::<NodeKey, [Amounts; 2]>::default();
+    let mut on_nodes = FxHashMap::<NodeKey, [Space; 2]>::default();
     let mut in_queues = FxHashMap::<QueueKey, [Amounts; 2]>::default();
     for (column, leaf, assignment) in leaving.chain(nominated) {
         on_nodes.entry(assignment.node).or_default()[column].add(&assignment.grant.on_node);

@@ -40,6 +40,8 @@ pub fn of_gang(
         }
         NoRoom
         | NoRoomForGang { .. }
+        | NoRoomInDomain { .. }
+        | Refused
         | HoldsRoom
         | Constrained
         | QueueFull { .. }
@@ -53,7 +55,7 @@ pub fn of_gang(
     if !gang.iter().all(|set| set.template.may_evict) {
         return Some(NoEviction::Declines);
     }
-    let (preemptor, is_marked) = (Preemptor::of(state, key, gang), marks::is_marked(state, key));
+    let (preemptor, is_marked) = (most_hopeful(state, key, gang), marks::is_marked(state, key));
     if !preemptor.has_rights(state) {
         return Some(lack_of_rights(state, &preemptor, is_marked));
     }
@@ -66,6 +68,35 @@ pub fn of_gang(
         (cluster.index.answers.get(state), (job.queue, is_singular.then_some(key), gang.into()));
     let mut known = answers.evictions.borrow_mut();
     Some(known.entry(asker).or_insert_with(|| lack_of_victims(cluster, &preemptor, gang)).clone())
+}
+
+/// Of its choices of flavors, one that some node suits, and that has rights if any has.
+fn most_hopeful(state: &State, job: JobKey, gang: &[PodSet]) -> Preemptor {
+    let suits = |it: &Preemptor| {
+        let has_a_node = |set: &PodSet| {
+            state
+                .nodes()
+                .iter()
+                .any(|node| slots_on(state, it, set.class(), node, &node.capacity) > 0)
+        };
+        it.within.is_anywhere() || gang.iter().all(has_a_node)
+    };
+    let all = Preemptor::each_of(state, job, gang).into_iter();
+    all.min_by_key(|it| (!suits(it), !it.has_rights(state)))
+        .expect("a gang has some choice of flavors")
+}
+
+fn slots_on(
+    state: &State,
+    preemptor: &Preemptor,
+    class: ClassKey,
+    node: &Node,
+    room: &Space,
+) -> u64 {
+    let grant = filter::suitable(state, &state[class], node);
+    grant.map_or(0, |it| {
+        it.on_node.times_in(room).min(preemptor.within.slots(class, node.id.key, it))
+    })
 }
 
 fn lack_of_rights(state: &State, preemptor: &Preemptor, is_marked: bool) -> NoEviction {
@@ -117,7 +148,7 @@ fn lack_of_victims(cluster: Cluster<'_>, preemptor: &Preemptor, gang: &[PodSet])
         let tasks: Vec<(Protection, &Task)> = node.tasks.iter().filter_map(of_task).collect();
         has_budgets |=
             tasks.iter().any(|(it, task)| *it == Protection::None && task.budget.is_some());
-        count_slots(state, (node, &tasks), gang, &mut slots);
+        count_slots(state, (node, &tasks), (preemptor, gang), &mut slots);
     }
     let is_enough = |&level: &Protection| {
         gang.iter()
@@ -139,7 +170,7 @@ fn lack_of_victims(cluster: Cluster<'_>, preemptor: &Preemptor, gang: &[PodSet])
 fn count_slots(
     state: &State,
     (node, tasks): (&Node, &[(Protection, &Task)]),
-    gang: &[PodSet],
+    (preemptor, gang): (&Preemptor, &[PodSet]),
     slots: &mut FxHashMap<(Protection, ClassKey), u64>,
 ) {
     let mut room = node.prospect();
@@ -147,10 +178,8 @@ fn count_slots(
         let gone = tasks.iter().filter(|(protection, _)| *protection == level);
         gone.for_each(|(_, task)| room.add(&task.assignment().grant.on_node));
         for set in gang {
-            if let Some(grant) = filter::suitable(state, &state[set.class()], node) {
-                let known = slots.entry((level, set.class())).or_default();
-                *known = known.saturating_add(grant.on_node.times_in(&room));
-            }
+            let known = slots.entry((level, set.class())).or_default();
+            *known = known.saturating_add(slots_on(state, preemptor, set.class(), node, &room));
         }
     }
 }

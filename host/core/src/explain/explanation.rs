@@ -6,6 +6,7 @@ use super::{NodeTally, evictions, reasons, tally};
 use crate::index::Cluster;
 use crate::model::{Amount, Amounts, Holder, JobId, JobKey, Key, Member, Millis, Quantities};
 use crate::outcome::{NoEviction, WaitReason};
+use crate::placement::flavors::charge_of;
 use crate::policy::Place;
 use crate::state::{Job, State, UNFORESEEN, reservations};
 
@@ -69,12 +70,13 @@ pub fn of(
 ) -> Option<Explanation> {
     let (state, reason) = (cluster.state, reasons::of_job(cluster, head, job)?);
     let gang = job.gang(0).unwrap_or_default();
-    let (charge, needed) = (state.least_charge(&gang), gang.iter().map(|set| set.count).sum());
+    let (charge, needed) =
+        (charge_of(cluster, job.id.key, &gang), gang.iter().map(|set| set.count).sum());
     Some(Explanation {
         asks: state.resources().named(charge.nonzero()),
         contests: if job.waits() { contests(cluster, job.id.key) } else { Vec::new() },
         limits: binding_limits(state, job.id.key, &charge),
-        nodes: tally::of_job(state, job),
+        nodes: tally::of_job(cluster, job),
         gang: (needed > 1)
             .then(|| GangRoom { needed, room: reasons::room_for(cluster, job, &gang).1 }),
         preemption: evictions::of_gang(cluster, has_victims_policy, (job, &gang), &reason),

@@ -11,5 +11,7 @@ pub mod tally;
 
 pub use explanation::{BindingLimit, Contest, Explanation, GangRoom};
 pub use quota_forecast::QuotaForecast;
-pub use status::{JobStatus, NodeStatus, QueueStatus, ReservationStatus};
+pub use status::{
+    AssignmentStatus, DeviceUse, JobStatus, NodeStatus, QueueStatus, ReservationStatus,
+};
 pub use tally::NodeTally;

@@ -3,20 +3,28 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::index::Cluster;
+use crate::index::NodeRank;
 use crate::index::claimants::{accounts, claimant, introduce_task, task_facts, write_standings};
+use crate::index::scoring::{node_facts, placement_view, request_facts};
 use crate::laws::Gangs;
-use crate::model::{CORES, Member, QueueKey, ROOT, seconds};
+use crate::model::{CORES, ClassKey, Member, QueueKey, ROOT, seconds};
+use crate::placement::candidates;
 use crate::policy::{
     Claimants, CoreRequest, GrantsQuestion, HarmsQuestion, Needs, Question, RankingQuestion, Slot,
     TaskFacts, View,
 };
-use crate::state::{State, Task};
+use crate::policy::{NodeChoice, ScoresQuestion};
+use crate::state::{EquivalenceClass, Job, Node, State, Task};
 
 /// These bound the time that taking a question down costs the scheduler.
 const MOST_JOBS: usize = 2000;
 const MOST_CANDIDATES: usize = 2000;
 const MOST_REQUESTS: usize = 200;
+const MOST_CHOICES: usize = 4;
+const MOST_NODES: usize = 2000;
 
 pub fn for_slot(cluster: Cluster<'_>, slot: Slot, needs: Needs) -> Question {
     let state = cluster.state;
@@ -29,6 +37,7 @@ pub fn for_slot(cluster: Cluster<'_>, slot: Slot, needs: Needs) -> Question {
         Slot::Fairness => Question::Ranking(ranking(cluster, view, needs)),
         Slot::Vcores => Question::Grants(grants(state, view)),
         Slot::Victims => Question::Harms(harms(state, view)),
+        Slot::Placement => Question::Scores(scores(cluster)),
     }
 }
 
@@ -98,6 +107,43 @@ fn harms(state: &State, mut view: View) -> HarmsQuestion {
         candidates: tasks.iter().copied().map(facts).collect(),
         opt_outs: tasks.iter().map(|task| !task.preemptible).collect(),
     }
+}
+
+/// For some waiting tasks that have room. While none has, for running ones, as if they came again.
+fn scores(cluster: Cluster<'_>) -> ScoresQuestion {
+    let state = cluster.state;
+    let jobs = || state.jobs().values().take(MOST_JOBS);
+    let waiting = jobs().filter_map(|job| Some((job, job.asks.first()?.template.class)));
+    let running = jobs().filter_map(|job| Some((job, state[*job.placed.first()?].template.class)));
+    let choices_of = |askers: &mut dyn Iterator<Item = (&Job, ClassKey)>| {
+        let distinct = askers.unique_by(|&(job, class)| (job.queue, class)).take(MOST_REQUESTS);
+        distinct
+            .filter_map(|(job, class)| node_choice(cluster, job, &state[class]))
+            .take(MOST_CHOICES)
+            .collect_vec()
+    };
+    let mut choices = choices_of(&mut { waiting });
+    if choices.is_empty() {
+        choices = choices_of(&mut { running });
+    }
+    ScoresQuestion { view: Arc::new(placement_view(cluster)), choices }
+}
+
+fn node_choice(cluster: Cluster<'_>, job: &Job, class: &EquivalenceClass) -> Option<NodeChoice> {
+    let (state, mut nodes) = (cluster.state, Vec::<&Node>::new());
+    candidates::first(cluster, class, |node, _| {
+        nodes.push(&state[node.id.key]);
+        nodes.len() == MOST_NODES
+    });
+    nodes.sort_by_cached_key(|node| {
+        NodeRank::of(state, cluster.sorted_nodes().scales(), class, node)
+    });
+    (!nodes.is_empty()).then(|| NodeChoice {
+        job: job.subject.name.clone(),
+        queue: state[job.queue].id.id(),
+        request: request_facts(state, class),
+        nodes: nodes.iter().map(|node| node_facts(state, class, node, &node.free)).collect(),
+    })
 }
 
 /// The longest waiting task, from a queue with nothing to give if there is one.

@@ -4,16 +4,14 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
 
 use crate::arrangement::Verdict;
 use crate::index::{Among, Cluster};
 use crate::model::*;
 use crate::outcome::WaitReason;
-use crate::placement::feasibility::{
-    fits_empty_cluster, has_room_for, holds_for, under_present_rules,
-};
-use crate::placement::{Bins, Rules, filter, hardest_first};
+use crate::placement::feasibility::{fits, fits_empty_cluster, has_room_for, holds_for};
+use crate::placement::flavors::charge_of;
+use crate::placement::{Level, Reach, Rules, filter};
 use crate::state::{Job, Node, Phase, Quota, State, Task, reservations};
 
 pub fn of_job(cluster: Cluster<'_>, head: Option<JobId>, job: &Job) -> Option<WaitReason> {
@@ -51,31 +49,27 @@ pub fn gang_of(state: &State, task: &Task) -> Option<Gang> {
     }
 }
 
-pub fn quota_holding(state: &State, task: &Task) -> Option<WaitReason> {
-    let (job, gang) = (&state[task.job], gang_of(state, task)?);
-
-    quota_too_small(state, job, &gang).or_else(|| quota_used_up(state, job, &gang))
+pub fn quota_holding(cluster: Cluster<'_>, task: &Task) -> Option<WaitReason> {
+    let (job, gang) = (&cluster.state[task.job], gang_of(cluster.state, task)?);
+    quota_too_small(cluster, job, &gang).or_else(|| quota_used_up(cluster, job, &gang))
 }
 
 /// Whether the gang fits in the room that is free or reserved for it, and how many of its tasks do.
 pub fn room_for(cluster: Cluster<'_>, job: &Job, gang: &[PodSet]) -> (Verdict<()>, u32) {
     let (state, answers) = (cluster.state, cluster.index.answers.get(cluster.state));
-    let mut known = answers.room.borrow_mut();
-    let held = reservations::of(state, job.id.key).filter(|held| held.has_nodes());
-    let own: FxHashSet<NodeKey> =
-        held.iter().flat_map(|it| &it.assignments).map(|it| it.node()).collect();
+    let (own, reach) =
+        (reservations::nodes_of(state, job.id.key), Reach::now(cluster, job.id.key, gang, &[]));
+    let is_singular = !(own.is_empty() && reach.within.is_anywhere())
+        || reach.domains.as_ref().is_some_and(|it| it.is_anchored());
     let work_out = || {
-        let room_on = |node: &Node| {
-            if own.contains(&node.id.key) { node.unclaimed() } else { node.free.clone() }
-        };
-        let sets = hardest_first(state, gang);
-        let mut bins = Bins::by_name(state, &sets, |node| node.online, &room_on);
-        match bins.arrange(Rules::All).map(drop) {
+        let rooms = |node: &Node| node.online.then(|| node.free_to(&own));
+        match fits(cluster, &reach, &rooms) {
             Verdict::Found(()) => (Verdict::Found(()), size_of(gang)),
-            verdict => (verdict, bins.most_placed()),
+            verdict => (verdict, reach.most_placed(cluster, &rooms)),
         }
     };
-    known.entry((held.map(|it| it.job), gang.into())).or_insert_with(work_out).clone()
+    let mut known = answers.room.borrow_mut();
+    known.entry((is_singular.then_some(job.id.key), gang.into())).or_insert_with(work_out).clone()
 }
 
 fn size_of(gang: &[PodSet]) -> u32 {
@@ -107,43 +101,75 @@ fn awaited_victims(state: &State, job: &Job) -> WaitReason {
 }
 
 fn obstacle(cluster: Cluster<'_>, head: Option<JobId>, job: &Job, gang: &[PodSet]) -> WaitReason {
-    let is_too_large = |among| fits_empty_cluster(cluster, gang, among) == Verdict::Impossible;
-    if is_too_large(Among::Online) {
-        return if is_too_large(Among::All) {
-            WaitReason::NeverFits
-        } else {
-            WaitReason::NodesDown
-        };
+    let reach = lasting_reach(cluster, gang);
+    if fits_empty_cluster(cluster, &reach, Among::Online) == Verdict::Impossible {
+        return too_large(cluster, reach).unwrap_or(WaitReason::NodesDown);
     }
-    quota_too_small(cluster.state, job, gang)
+    quota_too_small(cluster, job, gang)
         .or_else(|| hold_on(cluster, job))
-        .or_else(|| quota_used_up(cluster.state, job, gang))
-        .or_else(|| rules_against(cluster.state, gang))
+        .or_else(|| quota_used_up(cluster, job, gang))
+        .or_else(|| rules_against(cluster, gang))
+        .or_else(|| is_refused(cluster, job, gang).then_some(WaitReason::Refused))
         .unwrap_or_else(|| lack_of_room(cluster, head, job, gang))
 }
 
 fn lasting_obstacle(cluster: Cluster<'_>, job: &Job, gang: &[PodSet]) -> Option<WaitReason> {
-    if fits_empty_cluster(cluster, gang, Among::All) == Verdict::Impossible {
-        return Some(WaitReason::NeverFits);
-    }
-    quota_too_small(cluster.state, job, gang)
+    too_large(cluster, lasting_reach(cluster, gang)).or_else(|| quota_too_small(cluster, job, gang))
 }
 
-fn rules_against(state: &State, gang: &[PodSet]) -> Option<WaitReason> {
-    let is_plain = gang.len() == 1 && !state.constraints().may_filter();
-    match (!is_plain).then(|| under_present_rules(state, gang, &Node::ceiling))? {
+/// Whether an affinity keeps the gang together depends on what else runs.
+fn lasting_reach(cluster: Cluster<'_>, gang: &[PodSet]) -> Reach {
+    let mut reach = Reach::of(cluster, gang);
+    reach
+        .domains
+        .take_if(|_| gang.iter().all(|it| cluster.state[it.class()].request.topology.is_none()));
+    reach
+}
+
+fn too_large(cluster: Cluster<'_>, reach: Reach) -> Option<WaitReason> {
+    let is_too_large =
+        |reach: &Reach| fits_empty_cluster(cluster, reach, Among::All) == Verdict::Impossible;
+    is_too_large(&reach).then(|| match reach.label(Level::Required).cloned() {
+        Some(label) if !is_too_large(&Reach { domains: None, ..reach }) => {
+            WaitReason::NoDomainFits { label }
+        }
+        _ => WaitReason::NeverFits,
+    })
+}
+
+fn rules_against(cluster: Cluster<'_>, gang: &[PodSet]) -> Option<WaitReason> {
+    let is_plain = gang.len() == 1 && !cluster.state.constraints().may_filter();
+    let rooms = |node: &Node| node.online.then(|| node.ceiling());
+    match (!is_plain).then(|| fits(cluster, &Reach::of(cluster, gang), &rooms))? {
         Verdict::Found(()) => None,
         Verdict::Impossible => Some(WaitReason::Constrained),
         Verdict::GaveUp => Some(WaitReason::SearchGaveUp),
     }
 }
 
-fn quota_too_small(state: &State, job: &Job, gang: &[PodSet]) -> Option<WaitReason> {
-    over_quota(state, state.quotas_of(job.id.key), &state.least_charge(gang))
+/// Whether it would fit but for the placement policy: now, or else ever.
+fn is_refused(cluster: Cluster<'_>, job: &Job, gang: &[PodSet]) -> bool {
+    let is_kept_from = |mut reach: Reach, room_on: fn(&Node) -> Space| {
+        let fits = |reach: &Reach| {
+            fits(cluster, reach, &|it| it.online.then(|| room_on(it))) == Verdict::Found(())
+        };
+        !reach.within.refused.is_empty() && !fits(&reach) && {
+            reach.within.refused.clear();
+            fits(&reach)
+        }
+    };
+    is_kept_from(Reach::now(cluster, job.id.key, gang, &[]), |node| node.free.clone())
+        || is_kept_from(Reach::ever(cluster, job.id.key, gang), Node::ceiling)
 }
 
-fn quota_used_up(state: &State, job: &Job, gang: &[PodSet]) -> Option<WaitReason> {
-    full_quota(state, job, || state.quotas_of(job.id.key), &state.least_charge(gang))
+fn quota_too_small(cluster: Cluster<'_>, job: &Job, gang: &[PodSet]) -> Option<WaitReason> {
+    let (state, job) = (cluster.state, job.id.key);
+    over_quota(state, state.quotas_of(job), &charge_of(cluster, job, gang))
+}
+
+fn quota_used_up(cluster: Cluster<'_>, job: &Job, gang: &[PodSet]) -> Option<WaitReason> {
+    let (state, key) = (cluster.state, job.id.key);
+    full_quota(state, job, || state.quotas_of(key), &charge_of(cluster, key, gang))
 }
 
 /// The first of the quotas that could never take the charge.
@@ -220,15 +246,22 @@ fn lack_of_room(
     if reservations::of(state, job.id.key).is_some_and(|held| held.has_nodes()) {
         return WaitReason::HoldsRoom;
     }
-    if let Some(holder) = holder_of_its_quota(state, job, gang) {
+    if let Some(holder) = holder_of_its_quota(cluster, job, gang) {
         return behind(holder);
     }
-    if size_of(gang) == 1 && !has_room_for(cluster, gang) {
-        return holder_in_the_way(state, gang).map_or(WaitReason::NoRoom, behind);
+    let (reach, needed) = (Reach::now(cluster, job.id.key, gang, &[]), size_of(gang));
+    let no_room =
+        || holder_in_the_way(state, gang, &reach.within).map_or(WaitReason::NoRoom, behind);
+    if needed == 1 && !has_room_for(cluster, gang) {
+        return no_room();
     }
-    match (size_of(gang) > 1).then(|| room_for(cluster, job, gang)) {
+    match (needed > 1 || !reach.is_anywhere()).then(|| room_for(cluster, job, gang)) {
         Some((Verdict::Impossible, room)) => {
-            return WaitReason::NoRoomForGang { needed: size_of(gang), room };
+            return match reach.label(Level::Required).cloned() {
+                Some(label) => WaitReason::NoRoomInDomain { label, needed, room },
+                None if needed == 1 => no_room(),
+                None => WaitReason::NoRoomForGang { needed, room },
+            };
         }
         Some((Verdict::GaveUp, _)) => return WaitReason::SearchGaveUp,
         _ => {}
@@ -241,25 +274,27 @@ fn lack_of_room(
     }
 }
 
-fn holder_of_its_quota<'a>(state: &'a State, job: &Job, gang: &[PodSet]) -> Option<&'a Job> {
+fn holder_of_its_quota<'a>(cluster: Cluster<'a>, job: &Job, gang: &[PodSet]) -> Option<&'a Job> {
+    let state = cluster.state;
     let (job, is_holder) = (job.id.key, holds_for(state, job.id.key, gang));
     let unreserved = |quota: &Quota| {
         let mut room = Bounds::default();
         quota.narrow(&mut room, &quota.holds_against(job, is_holder));
         room
     };
-    let (quota, _) = binding_quota(state.quotas_of(job), &state.least_charge(gang), unreserved)?;
+    let (quota, _) =
+        binding_quota(state.quotas_of(job), &charge_of(cluster, job, gang), unreserved)?;
     Some(&state[quota.holds_against(job, is_holder).first()?.job])
 }
 
 /// A job that holds room in which a lone task would fit.
-fn holder_in_the_way<'a>(state: &'a State, gang: &[PodSet]) -> Option<&'a Job> {
+fn holder_in_the_way<'a>(state: &'a State, gang: &[PodSet], within: &Within) -> Option<&'a Job> {
     let [PodSet { template, count: 1 }] = gang else { return None };
     let would_fit = |held: &PodSetAssignment| {
         let node = &state[held.node()];
-        let mut room = node.capacity.clone();
-        room.subtract(&node.used);
-        filter::fitting(state, &state[template.class], node, &room, Rules::All).is_some()
+        let grant =
+            filter::fitting(state, &state[template.class], node, &node.unused(), Rules::All);
+        grant.is_some_and(|grant| within.slots(template.class, held.node(), grant) > 0)
     };
     let in_the_way = state.reservations().iter().find(|it| it.assignments.iter().any(would_fit))?;
     Some(&state[in_the_way.job])

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::model::{Amount, Holder, JobId, MAX_AMOUNT, Millis, NodeId, Quantities, QueueId};
-use crate::state::{Balance, Job, Node, Queue, Reservation, State};
+use crate::model::*;
+use crate::state::{Balance, Job, Node, Queue, Reservation, State, Task};
 
 /// Amounts that are zero are left out, except from `max`.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +29,30 @@ pub struct NodeStatus {
     pub capacity: Quantities,
     pub used: Quantities,
     pub tasks: usize,
+    pub labels: Arc<Labels>,
+    /// Those that fractions lie on. Each is counted in `used` by what is used of it.
+    pub shared_devices: Vec<DeviceUse>,
+}
+
+/// A part of one device.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceUse {
+    pub resource: String,
+    /// Tells it from the node's other shared devices, for as long as it is shared.
+    pub number: u32,
+    pub used: Amount,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AssignmentStatus {
+    pub task: TaskId,
+    pub node: NodeId,
+    /// With its flavors.
+    pub charge: Quantities,
+    /// Where its fractions lie.
+    pub shared_devices: Vec<DeviceUse>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -95,7 +119,27 @@ pub fn of_node(state: &State, node: &Node) -> NodeStatus {
         capacity: state.resources().named(node.capacity.nonzero()),
         used: state.resources().named(node.used.nonzero()),
         tasks: node.tasks.len(),
+        labels: node.spec.labels.clone(),
+        shared_devices: devices_in(state, &node.used),
     }
+}
+
+pub fn of_assignment(state: &State, task: &Task) -> Option<AssignmentStatus> {
+    let Assignment { node, grant } = &task.placed()?.assignment;
+    let (charge, shared_devices) =
+        (state.resources().named(grant.charge.nonzero()), devices_in(state, &grant.on_node));
+    Some(AssignmentStatus { task: task.id, node: state[*node].id, charge, shared_devices })
+}
+
+fn devices_in(state: &State, used: &Space) -> Vec<DeviceUse> {
+    let names = state.resources().all();
+    let each = used.fractions().iter();
+    each.map(|it| DeviceUse {
+        resource: names[it.resource].clone(),
+        number: it.device,
+        used: it.amount,
+    })
+    .collect()
 }
 
 pub fn of_job(state: &State, job: &Job) -> JobStatus {

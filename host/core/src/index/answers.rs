@@ -19,7 +19,7 @@ type Room = (Verdict<()>, u32);
 /// They hold until anything changes.
 #[derive(Default)]
 pub struct Answers {
-    /// By gang, and for one that holds nodes, its job.
+    /// By gang, and its job if others would get another answer.
     pub room: RefCell<FxHashMap<(Option<JobKey>, Gang), Room>>,
     pub evictions: RefCell<FxHashMap<Asker, NoEviction>>,
 }

@@ -99,10 +99,11 @@ pub fn task_facts(state: &State, task: &Task, with_excess: bool, gangs: &mut Gan
             (it.since, &it.assignment.grant.charge, 1)
         }
         Some(it) => (it.since, &it.assignment.grant.charge, job.placed.len() as u32 - job.leaving),
-        None => (task.waiting_since, &state[task.template.class].asked, job.next_gang_size()),
+        None => {
+            (task.waiting_since, &state[task.template.class].grants.pending, job.next_gang_size())
+        }
     };
 
-    let in_units = |resource| amounts.get(resource) as f64 / resources.per_unit(resource);
     TaskFacts {
         id: task.id.id(),
         job: job.id.id(),
@@ -115,7 +116,7 @@ pub fn task_facts(state: &State, task: &Task, with_excess: bool, gangs: &mut Gan
         evictions: task.evictions,
         gang_size: if job.is_gang() { gang_size } else { 1 },
         queue_excess: if with_excess { excess_fraction(state, queue) } else { 0.0 },
-        resources: (0..resources.len()).map(in_units).collect(),
+        resources: resources.in_units(amounts),
     }
 }
 

@@ -10,14 +10,20 @@ mod borrowers;
 pub mod claimants;
 mod demands;
 mod directory;
+mod flavor_slots;
 mod harms;
 mod labels;
+mod node_tree;
 mod nodes;
+mod order;
+mod partitions;
 mod pending;
 mod pools;
 mod pre_filter;
 mod preemptors;
 mod ranking;
+mod scores;
+pub mod scoring;
 mod searches;
 mod tree;
 mod unschedulable;
@@ -30,13 +36,16 @@ pub use backlogs::{Backlog, Backlogs};
 pub use borrowers::Borrowers;
 pub use demands::Demands;
 pub use directory::Published;
+pub use flavor_slots::FlavorSlots;
 pub use harms::{Appraiser, Behalf, Harms};
-pub use nodes::{Among, Found, SortedNodes};
+pub use nodes::{Among, Found, Sieve, SortedNodes};
+pub use partitions::{Partition, Partitions};
 pub use pending::Pending;
-pub use pools::{NodeSet, Pools};
+pub use pools::Pools;
 pub use pre_filter::{ClassMask, PreFilter, QueueFilter};
 pub use preemptors::{AskKind, Preemptors};
 pub use ranking::Ranking;
+pub use scores::{NodeRank, Scores};
 pub use searches::{Score, Search, Searches};
 
 use crate::policy::Manifest;
@@ -54,7 +63,11 @@ pub struct Indexes {
     pub pools: Lazy<Pools>,
     pub backlogs: Lazy<Backlogs>,
     pub answers: Lazy<Answers>,
+    pub partitions: Lazy<Partitions>,
+    pub flavor_slots: Lazy<FlavorSlots>,
     pub harms: Harms,
+    /// It holds the placement policy, since questions that change nothing must ask that too.
+    pub scores: Scores,
 }
 
 impl Indexes {
@@ -71,7 +84,10 @@ impl Indexes {
             pools: Lazy::default(),
             backlogs: Lazy::default(),
             answers: Lazy::default(),
+            partitions: Lazy::default(),
+            flavor_slots: Lazy::default(),
             harms: Harms::default(),
+            scores: Scores::default(),
         }
     }
 }

@@ -1,14 +1,10 @@
 //! The nodes that each equivalence class could ever use, as long as they stay online.
 
-use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
 use super::Index;
-use crate::model::{ClassKey, Column, Key};
+use crate::model::{ClassKey, Column, Key, NodeSet};
 use crate::state::{Node, Stamp, State, Topic};
-
-/// By the positions of their keys.
-pub type NodeSet = FixedBitSet;
 
 #[derive(Default)]
 pub struct Pools {

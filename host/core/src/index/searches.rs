@@ -47,6 +47,24 @@ impl Score {
         let (tier, cost) = (harm.tier, sortable(harm.cost));
         Self { evicts: tasks > 0, breaks_a_guarantee, opt_outs, tier, cost, tasks }
     }
+
+    /// What outweighs a preferred domain or flavor.
+    pub fn gravity(self) -> (bool, bool) {
+        (self.evicts, self.breaks_a_guarantee)
+    }
+
+    /// As if the two plans had no victim in common.
+    pub fn and(self, other: Self) -> Self {
+        let cost = f64::from_bits(self.cost as u64) + f64::from_bits(other.cost as u64);
+        Self {
+            evicts: self.evicts || other.evicts,
+            breaks_a_guarantee: self.breaks_a_guarantee || other.breaks_a_guarantee,
+            opt_outs: self.opt_outs + other.opt_outs,
+            tier: self.tier.max(other.tier),
+            cost: sortable(cost),
+            tasks: self.tasks + other.tasks,
+        }
+    }
 }
 
 pub struct Search {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::model::{Amount, Amounts, QueueKey, Resource};
+use crate::model::{Amount, Amounts, QueueKey, Resource, ResourceNames};
 use crate::state::Queue;
 
 #[derive(Clone, PartialEq)]
@@ -15,6 +15,7 @@ pub struct Floor {
 #[derive(Clone, PartialEq)]
 pub struct Line {
     pub resource: Resource,
+    plain: Resource,
     guaranteed: Amount,
     /// Less than nothing where the queue is under its guarantee.
     pub excess: Amount,
@@ -31,20 +32,25 @@ pub trait Losses {
 }
 
 impl Floor {
-    pub fn of(queue: &Queue) -> Self {
-        Self::with(queue, |resource, guaranteed| queue.prospect(resource) - guaranteed)
+    pub fn of(queue: &Queue, names: &ResourceNames) -> Self {
+        Self::with(queue, names, |resource, guaranteed| queue.prospect(resource) - guaranteed)
     }
 
     /// For a queue that gains `charge`, and must not end with less guaranteed use than it has.
-    pub fn gaining(queue: &Queue, charge: &Amounts) -> Self {
-        Self::with(queue, |it, guaranteed| {
+    pub fn gaining(queue: &Queue, names: &ResourceNames, charge: &Amounts) -> Self {
+        Self::with(queue, names, |it, guaranteed| {
             (queue.prospect(it) - guaranteed).max(0).saturating_add(charge.get(it))
         })
     }
 
-    fn with(queue: &Queue, excess: impl Fn(Resource, Amount) -> Amount) -> Self {
+    fn with(
+        queue: &Queue,
+        names: &ResourceNames,
+        excess: impl Fn(Resource, Amount) -> Amount,
+    ) -> Self {
         let line = |(resource, guaranteed)| Line {
             resource,
+            plain: names.plain(resource),
             guaranteed,
             excess: excess(resource, guaranteed),
             covers: Vec::new(),
@@ -54,6 +60,13 @@ impl Floor {
 
     pub fn line(&self, resource: Resource) -> Option<&Line> {
         self.lines.iter().find(|line| line.resource == resource)
+    }
+
+    /// By which a victim's device is judged: its flavor's, or else the plain one.
+    fn line_for(&self, device: Resource, charge: &Amounts) -> Option<&Line> {
+        let is_its_flavor =
+            |it: &&Line| it.plain == device && it.resource != device && charge.get(it.resource) > 0;
+        self.lines.iter().find(is_its_flavor).or_else(|| self.line(device))
     }
 
     /// Whether a victim is borrowed. `devices` are those that either side names.
@@ -70,7 +83,7 @@ impl Floor {
         if devices().next().is_some() {
             let any_contested = devices().any(|device| contested.contains(device));
             let mut judged = devices().filter(|it| !any_contested || contested.contains(it));
-            return judged.any(|&device| self.line(device).is_none_or(is_over));
+            return judged.any(|&device| self.line_for(device, charge).is_none_or(is_over));
         }
         let contested = || contested.iter().filter(is_held).map(|&it| self.line(it));
         let named = || self.lines.iter().filter(|line| charge.get(line.resource) > 0);
@@ -86,7 +99,9 @@ impl Floor {
         let mut devices = devices.iter().filter(|&&device| charge.get(device) > 0).peekable();
         let mut named = self.lines.iter().filter(|it| charge.get(it.resource) > 0).peekable();
         match devices.peek() {
-            Some(_) => devices.any(|&it| self.line(it).is_none_or(|line| line.excess > 0)),
+            Some(_) => {
+                devices.any(|&it| self.line_for(it, charge).is_none_or(|line| line.excess > 0))
+            }
             None => named.peek().is_none() || named.any(|line| line.excess > 0),
         }
     }
@@ -94,7 +109,8 @@ impl Floor {
     /// Each victim goes on the strength of one excess, and uses some of it up. `None` if one like
     /// this could go without that.
     pub fn most_victims_like(&self, charge: &Amounts, devices: &[Resource]) -> Option<Amount> {
-        let is_unnamed = |&device: &Resource| charge.get(device) > 0 && self.line(device).is_none();
+        let is_unnamed =
+            |&device: &Resource| charge.get(device) > 0 && self.line_for(device, charge).is_none();
         let over = || self.lines.iter().filter(|line| line.excess > 0);
         let held = over().filter(|line| charge.get(line.resource) > 0);
         let most = held.map(|line| (line.excess - 1) / charge.get(line.resource) + 1).max();

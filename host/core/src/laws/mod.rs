@@ -1,16 +1,16 @@
 //! Who may evict whom, and which victims make room. All of it is read off the state.
 
+mod flavors;
 mod floor;
 mod gangs;
 mod holdings;
 mod lawful;
 mod need;
+mod packing;
 mod preemptor;
 mod selection;
 mod tree;
 mod victim;
-
-use smallvec::SmallVec;
 
 pub use floor::Floor;
 pub use gangs::Gangs;
@@ -21,6 +21,4 @@ pub use selection::{Choice, Guarantees, Selection};
 pub use tree::{Borrower, Leaves, PrunedTree};
 pub use victim::Victim;
 
-use crate::model::Resource;
-
-pub type Resources = SmallVec<[Resource; 2]>;
+use crate::model::Resources;

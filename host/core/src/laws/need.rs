@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::packing::Packing;
 use super::{Gangs, Preemptor, PrunedTree, Resources, Victim};
 use crate::model::*;
 use crate::state::{Node, Queue, State};
@@ -14,6 +16,7 @@ use crate::state::{Node, Queue, State};
 pub struct Need {
     sites: SmallVec<[(Site, Range<usize>); 1]>,
     pub shortfalls: SmallVec<[(Resource, Amount); 2]>,
+    pub(super) packings: Vec<Packing>,
 }
 
 #[derive(Clone, Copy)]
@@ -32,20 +35,24 @@ pub struct Offer {
 }
 
 impl Need {
-    pub fn on_node(preemptor: &Preemptor, node: &Node, wanted: &Amounts) -> Self {
+    pub fn on_node(preemptor: &Preemptor, node: &Node, grant: &Arc<Grant>) -> Self {
         let mut need = Self::default();
-        need.add_node(preemptor, node, wanted);
+        need.add_node(preemptor, node, &grant.on_node, &[(grant, 1)]);
         need
     }
 
     pub fn of_layout(state: &State, preemptor: &Preemptor, layout: &[PodSetAssignment]) -> Self {
         let (mut need, mut charge) = (Self::default(), Amounts::default());
-        let mut wanted = BTreeMap::<NodeKey, Amounts>::new();
+        let mut on_nodes = BTreeMap::<NodeKey, (Amounts, SmallVec<[(&Arc<Grant>, u32); 1]>)>::new();
         for it in layout {
-            wanted.entry(it.node()).or_default().add(&it.on_node());
+            let (wanted, tasks) = on_nodes.entry(it.node()).or_default();
+            wanted.add_times(&it.grant().on_node, it.set.count.into());
+            tasks.push((&it.assignment.grant, it.set.count));
             charge.add_times(&it.grant().charge, it.set.count.into());
         }
-        wanted.iter().for_each(|(&node, wanted)| need.add_node(preemptor, &state[node], wanted));
+        for (&node, (wanted, tasks)) in &on_nodes {
+            need.add_node(preemptor, &state[node], wanted, tasks);
+        }
         need.add_maximums(state, preemptor, &charge);
         need
     }
@@ -91,6 +98,7 @@ impl Need {
                         offers.push(Offer { victim, relief, contested, is_near: false });
                     }
                     self.credit(
+                        state.resources(),
                         &mut offers[at],
                         (*site, range.clone()),
                         &state[task].assignment().grant,
@@ -101,7 +109,13 @@ impl Need {
         looks
     }
 
-    fn credit(&self, offer: &mut Offer, (site, range): (Site, Range<usize>), grant: &Grant) {
+    fn credit(
+        &self,
+        names: &ResourceNames,
+        offer: &mut Offer,
+        (site, range): (Site, Range<usize>),
+        grant: &Grant,
+    ) {
         let is_node = matches!(site, Site::Node(_));
         offer.is_near |= is_node;
         for position in range {
@@ -115,8 +129,10 @@ impl Need {
                 }
                 _ => {}
             }
-            if !offer.contested.contains(&resource) {
-                offer.contested.push(resource);
+            for resource in [resource, names.plain(resource)] {
+                if !offer.contested.contains(&resource) {
+                    offer.contested.push(resource);
+                }
             }
         }
     }
@@ -130,11 +146,38 @@ impl Need {
         lacking.iter().all(|&lacking| lacking <= 0)
     }
 
-    fn add_node(&mut self, preemptor: &Preemptor, node: &Node, wanted: &Amounts) {
-        let lacking = |(it, wanted): (Resource, Amount)| {
-            (it, wanted.saturating_sub(preemptor.room_on(node, it)))
-        };
-        self.add(Site::Node(node.id.key), wanted.nonzero().map(lacking));
+    fn add_node(
+        &mut self,
+        preemptor: &Preemptor,
+        node: &Node,
+        wanted: &Amounts,
+        tasks: &[(&Arc<Grant>, u32)],
+    ) {
+        let has_fractions =
+            node.shares_devices() || tasks.iter().any(|it| it.0.on_node.has_fractions());
+        let mut shortfalls = SmallVec::<[(Resource, Amount); 2]>::new();
+        for (resource, wanted) in wanted.nonzero() {
+            let mut lacking = wanted.saturating_sub(preemptor.room_on(node, resource));
+            if has_fractions {
+                let tasks = tasks
+                    .iter()
+                    .flat_map(|&(it, count)| std::iter::repeat_n(it.clone(), count as usize));
+                let shortfall = self.shortfalls.len() + shortfalls.len();
+                let packing = Packing {
+                    node: node.id.key,
+                    resource,
+                    shortfall,
+                    room: node.prospect(),
+                    tasks: tasks.collect(),
+                };
+                if packing.is_needed() {
+                    lacking = lacking.max(1);
+                    self.packings.push(packing);
+                }
+            }
+            shortfalls.extend((lacking > 0).then_some((resource, lacking)));
+        }
+        self.add(Site::Node(node.id.key), shortfalls.into_iter());
     }
 
     fn add_maximums(&mut self, state: &State, preemptor: &Preemptor, charge: &Amounts) {

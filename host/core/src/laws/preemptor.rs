@@ -2,10 +2,12 @@
 
 use smallvec::SmallVec;
 
+use super::flavors::Bid;
 use super::{Guarantees, Resources};
 use crate::model::*;
 use crate::state::{Job, Node, Queue, Quota, Reservation, State, marks, reservations};
 
+#[derive(Clone)]
 pub struct Preemptor {
     pub leaf: QueueKey,
     /// `None` stands for any job of the leaf.
@@ -16,6 +18,7 @@ pub struct Preemptor {
     pub rights: Rights,
     /// In order. Their reserved room does not yield to it.
     pub firm_nodes: Vec<NodeKey>,
+    pub within: Within,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -39,21 +42,25 @@ struct Guarantee {
 }
 
 impl Preemptor {
-    pub fn of(state: &State, job: JobKey, gang: &[PodSet]) -> Self {
-        let (mut charge, leaf) = (Amounts::default(), state[job].queue);
-        for set in gang {
-            charge.add_times(&state[set.class()].grants.most_charge, set.count.into());
-        }
+    /// One for each choice of flavors.
+    pub fn each_of(state: &State, job: JobKey, gang: &[PodSet]) -> SmallVec<[Self; 1]> {
+        let bids = Bid::all(state, (state[job].queue, Some(job)), gang);
+        bids.into_iter().map(|bid| Self::of(state, job, gang, bid)).collect()
+    }
+
+    fn of(state: &State, job: JobKey, gang: &[PodSet], bid: Bid) -> Self {
+        let leaf = state[job].queue;
         let is_critical = gang.iter().all(|set| set.template.is_critical);
         let is_marked = marks::is_marked(state, job);
-        let mut rights =
-            Rights::new(state, leaf, &charge, (is_critical, is_marked && !is_critical));
+        let mut rights = Rights::new(state, leaf, &bid, (is_critical, is_marked && !is_critical));
         // A critical task asks at once, but by its priority alone.
         if is_critical && (is_marked || delay_ends(state, &state[job], gang) > state.now()) {
             rights.guarantees.clear();
         }
         let priority = gang.iter().map(|set| set.template.priority).min().unwrap_or(0);
-        let mut new = Self { leaf, job: Some(job), priority, charge, rights, firm_nodes: vec![] };
+        let (within, charge) = (bid.within(state), bid.charge);
+        let mut new =
+            Self { leaf, job: Some(job), priority, charge, rights, firm_nodes: vec![], within };
         let firm =
             state.reservations().iter().filter(|it| it.has_nodes() && new.respects(state, it));
         new.firm_nodes = firm.flat_map(|it| &it.assignments).map(|it| it.node()).collect();
@@ -61,16 +68,31 @@ impl Preemptor {
         new
     }
 
-    /// It has every right that a gang with such a task could have.
-    pub fn any_with(state: &State, leaf: QueueKey, task: Template, is_mixed: bool) -> Self {
-        let charge = state[task.class].grants.most_charge.clone();
-        let mut rights = Rights::new(state, leaf, &charge, (task.is_critical, false));
-        if is_mixed {
-            // The gang's other tasks may ask for what a guarantee names.
-            rights.guarantees.iter_mut().for_each(|it| it.asked.push((Resource::MAX, true)));
-        }
-
-        Self { leaf, job: None, priority: task.priority, charge, rights, firm_nodes: Vec::new() }
+    /// Between them they have every right that a gang with such a task could have.
+    pub fn any_with(
+        state: &State,
+        leaf: QueueKey,
+        task: Template,
+        is_mixed: bool,
+    ) -> SmallVec<[Self; 1]> {
+        let with = |bid: Bid| {
+            let mut rights = Rights::new(state, leaf, &bid, (task.is_critical, false));
+            if is_mixed {
+                // The gang's other tasks may ask for what a guarantee names.
+                rights.guarantees.iter_mut().for_each(|it| it.asked.push((Resource::MAX, true)));
+            }
+            let (firm_nodes, within) = Default::default();
+            Self {
+                leaf,
+                job: None,
+                priority: task.priority,
+                charge: bid.charge,
+                rights,
+                firm_nodes,
+                within,
+            }
+        };
+        Bid::all(state, (leaf, None), &PodSet::alone(task)).into_iter().map(with).collect()
     }
 
     /// Whether it may evict lower priorities of its own leaf.
@@ -181,15 +203,20 @@ fn beside(room: Amount, reserved: Amount) -> Amount {
     room.saturating_sub(reserved).max(room.min(0))
 }
 
+/// Naming a flavor names its device.
 pub(super) fn devices_of(state: &State, queue: &Queue) -> impl Iterator<Item = Resource> {
-    queue.guaranteed.iter().map(|(it, _)| it).filter(|&it| state.resources().is_device(it))
+    queue
+        .guaranteed
+        .iter()
+        .map(|(it, _)| state.resources().plain(it))
+        .filter(|&it| state.resources().is_device(it))
 }
 
 impl Rights {
     fn new(
         state: &State,
         leaf: QueueKey,
-        charge: &Amounts,
+        Bid { charge, flavors }: &Bid,
         (is_critical, is_marked): (bool, bool),
     ) -> Self {
         let (mut fence, mut guarantees) = (None, SmallVec::new());
@@ -201,7 +228,12 @@ impl Rights {
             }
             let asked = || queue.guaranteed.iter().filter(is_asked);
             let devices = || asked().filter(|&(it, _)| state.resources().is_device(it));
+            let is_uncovered = |&it: &Resource| {
+                state.resources().is_device(it)
+                    && queue.guarantee_left(state.resources(), it).is_some_and(|left| left <= 0)
+            };
             let verdict = match is_marked {
+                _ if flavors.iter().any(is_uncovered) => Some(false),
                 true => Some(queue.guaranteed.iter().all(is_within)),
                 false => devices().next().map(|_| devices().all(is_within)),
             };

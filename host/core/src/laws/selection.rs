@@ -1,5 +1,6 @@
 //! Chooses, of some offers in order, the lawful set that meets a need and reaches least far.
 
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::lawful::LawfulSet;
@@ -38,15 +39,24 @@ impl Selection<'_> {
     /// Whatever `guarantees` allows, it leaves them whole if it can.
     pub fn choose(&self, guarantees: Guarantees) -> Option<Choice> {
         let is_refused = !self.admits_without(std::iter::empty());
-        if is_refused && !self.admits_without(self.all_near().into_iter()) {
+        let is_hopeless = |near: Vec<TaskKey>| {
+            !self.packs_without(near.iter().copied())
+                || is_refused && !self.admits_without(near.into_iter())
+        };
+        if (is_refused || !self.need.packings.is_empty()) && is_hopeless(self.all_near()) {
             return None;
         }
         let has_floors =
             |it: &Offer| self.tree.floors_of(&self.tree[it.victim.borrower]).count() > 0;
         let may_break = || guarantees == Guarantees::MayBreak && self.offers.iter().any(has_floors);
-        Attempt::new(self, Guarantees::StayWhole, is_refused).search().or_else(|| {
-            may_break().then(|| Attempt::new(self, Guarantees::MayBreak, is_refused).search())?
-        })
+        let attempt = |guarantees| {
+            let new = || Attempt::new(self, guarantees, is_refused);
+            new()
+                .search()
+                .or_else(|| (!self.need.packings.is_empty()).then(|| new().device_by_device())?)
+        };
+        attempt(Guarantees::StayWhole)
+            .or_else(|| may_break().then(|| attempt(Guarantees::MayBreak))?)
     }
 
     /// For a need that cannot be met: all that helps and may go.
@@ -63,6 +73,10 @@ impl Selection<'_> {
         tasks.sort_unstable();
         tasks.dedup();
         tasks
+    }
+
+    fn packs_without(&self, tasks: impl Iterator<Item = TaskKey> + Clone) -> bool {
+        self.need.packings.iter().all(|it| it.works_without(self.state, tasks.clone()))
     }
 
     fn admits_without(&self, tasks: impl Iterator<Item = TaskKey>) -> bool {
@@ -93,6 +107,8 @@ impl Selection<'_> {
             && (&a.victim.charge, &a.relief, &a.contested)
                 == (&b.victim.charge, &b.relief, &b.contested)
             && mine.budget == theirs.budget
+            && (self.need.packings.is_empty()
+                || mine.assignment().grant.on_node == theirs.assignment().grant.on_node)
             && (!self.state.constraints().may_filter()
                 || (mine.template.class, mine.assignment().node)
                     == (theirs.template.class, theirs.assignment().node))
@@ -154,10 +170,7 @@ impl<'a> Attempt<'a> {
     /// Takes offers from `start` on until the need is met, and returns whether it is.
     fn advance(&mut self, start: usize, end: usize, left_out: &[usize]) -> bool {
         for position in start..end {
-            let offer = &self.of.offers[position];
-            let helps = offer.relief.iter().any(|&(shortfall, _)| self.lacking[shortfall] > 0)
-                || self.is_refused && offer.is_near;
-            if !helps
+            if !self.is_helped_by(position)
                 || !self.set.could_take(position)
                 || left_out.iter().any(|&other| self.of.are_twins(other, position))
             {
@@ -175,6 +188,52 @@ impl<'a> Attempt<'a> {
         false
     }
 
+    /// For when there are too many ways to pick fractions. It empties shared devices one at a time,
+    /// those with least on them first, and leaves alone any of which some task cannot go.
+    fn device_by_device(mut self) -> Option<Choice> {
+        let Selection { state, need, offers, .. } = *self.of;
+        let device_of = |position: usize| {
+            let mut packings = need.packings.iter().enumerate();
+            packings
+                .find_map(|(at, it)| Some((at, it.device_of(state, offers[position].victim.task)?)))
+        };
+        let usable = (0..offers.len()).filter(|&it| self.set.could_take(it));
+        let groups =
+            usable.into_group_map_by(|&it| device_of(it).map(|(at, it)| (at, it.0)).ok_or(it));
+        let rank = |group: &Vec<usize>| match device_of(group[0]) {
+            Some((_, (_, used, _))) => {
+                let freed: Amount = group.iter().filter_map(|&it| Some(device_of(it)?.1.2)).sum();
+                ((used - freed).max(0), used, group[0])
+            }
+            None => (0, Amount::MAX, group[0]),
+        };
+        for group in groups.into_values().sorted_by_key(rank) {
+            let before = self.set.members.len();
+            self.has_passed_over = false;
+            if group.iter().any(|&it| self.advance(it, it + 1, &[])) {
+                return Some(self.reprieve(Self::is_met));
+            }
+            while self.has_passed_over && self.set.members.len() > before {
+                self.let_off(self.set.members.len() - 1);
+            }
+        }
+        None
+    }
+
+    fn is_helped_by(&self, position: usize) -> bool {
+        let offer = &self.of.offers[position];
+        let lacks_devices = |shortfall| {
+            let mut packings = self.of.need.packings.iter().filter(|it| it.shortfall == shortfall);
+            packings.any(|it| !it.works_without(self.of.state, self.tasks()))
+        };
+        offer.relief.iter().any(|&(it, _)| self.lacking[it] > 0 || lacks_devices(it))
+            || self.is_refused && offer.is_near
+    }
+
+    fn tasks(&self) -> impl Iterator<Item = TaskKey> + Clone {
+        self.set.members.iter().flat_map(|&it| self.of.offers[it].victim.tasks()).copied()
+    }
+
     fn could_meet(&self, start: usize, end: usize) -> bool {
         let mut lacking = self.lacking.clone();
         for position in (start..end).filter(|&position| self.set.could_take(position)) {
@@ -182,12 +241,17 @@ impl<'a> Attempt<'a> {
                 lacking[shortfall] = lacking[shortfall].saturating_sub(freed);
             }
         }
+        let rest = (start..end)
+            .filter(|&it| self.set.could_take(it))
+            .flat_map(|it| self.of.offers[it].victim.tasks());
         lacking.iter().all(|&lacking| lacking <= 0)
+            && self.of.packs_without(self.tasks().chain(rest.copied()).unique())
     }
 
     fn is_met(&self) -> bool {
         self.unmet == 0
-            && self.of.admits_without(self.set.victims().flat_map(|it| it.tasks()).copied())
+            && self.of.packs_without(self.tasks())
+            && self.of.admits_without(self.tasks())
     }
 
     /// Lets off, last first, each victim without which the plan `holds`.

@@ -133,7 +133,7 @@ impl PrunedTree {
         let mut floors = SmallVec::new();
         for queue in judged.filter(|queue| !queue.guaranteed.is_empty()) {
             terms.devices.extend(devices_of(state, queue));
-            floors.push(self.floor(queue, Floor::of));
+            floors.push(self.floor(queue, |it| Floor::of(it, state.resources())));
         }
         let borrower = Borrower { leaf, terms, floors };
         let might_go = |it: &Holding| self.might_give(&borrower, &it.charge, it.priority);
@@ -151,7 +151,9 @@ impl PrunedTree {
         };
         let judged = (state.queues().path_from(preemptor.leaf))
             .filter(|it| preemptor.rights.is_marked && it.depth > 0 && !it.guaranteed.is_empty());
-        let floors = judged.map(|it| self.floor(it, |it| Floor::gaining(it, &preemptor.charge)));
+        let floors = judged.map(|it| {
+            self.floor(it, |it| Floor::gaining(it, state.resources(), &preemptor.charge))
+        });
         let floors = floors.collect();
         self.push(Borrower { leaf: preemptor.leaf, terms, floors });
     }

@@ -2,74 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Amount, MAX_AMOUNT, MEMORY, PODS, Quantities, VCORE, amounts_per_unit};
-
-pub(crate) type Resource = usize;
-
-pub(crate) const CORES: Resource = 0;
-pub(crate) const BYTES: Resource = 1;
-
-pub(crate) struct ResourceNames {
-    names: Vec<String>,
-    per_unit: Vec<f64>,
-}
-
-impl Default for ResourceNames {
-    fn default() -> Self {
-        let mut table = Self { names: Vec::new(), per_unit: Vec::new() };
-        table.intern(VCORE);
-        table.intern(MEMORY);
-        table
-    }
-}
-
-impl ResourceNames {
-    pub fn intern(&mut self, name: &str) -> Resource {
-        self.find(name).unwrap_or_else(|| {
-            self.names.push(name.to_owned());
-            self.per_unit.push(amounts_per_unit(name) as f64);
-            self.names.len() - 1
-        })
-    }
-
-    pub fn find(&self, name: &str) -> Option<Resource> {
-        self.names.iter().position(|known| known == name)
-    }
-
-    pub fn all(&self) -> &[String] {
-        &self.names
-    }
-
-    pub fn len(&self) -> usize {
-        self.names.len()
-    }
-
-    /// How many amounts make one of the natural units that policies see.
-    pub fn per_unit(&self, resource: Resource) -> f64 {
-        self.per_unit[resource]
-    }
-
-    /// A GPU, or anything else that is counted in units and that only some nodes have.
-    pub fn is_device(&self, resource: Resource) -> bool {
-        resource != CORES && self.per_unit[resource] > 1.0 && self.names[resource] != PODS
-    }
-
-    pub fn amounts(&mut self, quantities: &Quantities) -> Amounts {
-        let mut amounts = Amounts::default();
-        for (name, &amount) in quantities {
-            *amounts.at(self.intern(name)) = amount;
-        }
-        amounts
-    }
-
-    pub fn bounds(&mut self, quantities: &Quantities) -> Bounds {
-        Bounds(quantities.iter().map(|(name, &amount)| (self.intern(name), amount)).collect())
-    }
-
-    pub fn named(&self, amounts: impl Iterator<Item = (Resource, Amount)>) -> Quantities {
-        amounts.map(|(resource, amount)| (self.names[resource].clone(), amount)).collect()
-    }
-}
+use super::{Amount, MAX_AMOUNT, Resource};
 
 /// A dense vector in which a missing resource is zero.
 #[derive(Clone, Debug, Default)]
@@ -121,10 +54,6 @@ impl Amounts {
         for (resource, amount) in other.nonzero() {
             *self.at(resource) = amount.max(self.get(resource));
         }
-    }
-
-    pub fn lower_to(&mut self, other: &Self) {
-        *self = Self::from_fn(self.len(), |it| self.get(it).min(other.get(it)));
     }
 
     /// A resource that is not asked for does not matter, even where the room is overdrawn.
@@ -181,16 +110,17 @@ impl Total {
             *sum += i128::from(amount * sign);
         }
     }
-
-    pub fn set(&mut self, resource: Resource, amount: Amount) {
-        self.0.resize(self.0.len().max(resource + 1), 0);
-        self.0[resource] = amount.into();
-    }
 }
 
 /// A sparse vector in which a missing resource is unbounded.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Bounds(SmallVec<[(Resource, Amount); 2]>);
+
+impl FromIterator<(Resource, Amount)> for Bounds {
+    fn from_iter<I: IntoIterator<Item = (Resource, Amount)>>(bounds: I) -> Self {
+        Self(bounds.into_iter().collect())
+    }
+}
 
 impl Bounds {
     pub fn iter(&self) -> impl Iterator<Item = (Resource, Amount)> {
@@ -222,9 +152,14 @@ impl Bounds {
         self.exceeded_by(amounts).is_none()
     }
 
-    pub fn spend(&mut self, amounts: &Amounts) {
+    pub fn times(&self, amounts: &Amounts) -> u64 {
+        let times = self.iter().filter_map(|(it, bound)| bound.max(0).checked_div(amounts.get(it)));
+        times.min().map_or(u64::MAX, |times| times as u64)
+    }
+
+    pub fn spend(&mut self, amounts: &Amounts, times: i64) {
         for (resource, bound) in &mut self.0 {
-            *bound -= amounts.get(*resource);
+            *bound = bound.saturating_sub(amounts.get(*resource).saturating_mul(times));
         }
     }
 

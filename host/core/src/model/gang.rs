@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Amounts, ClassKey, Millis, NodeKey, PodSetSpec};
+use super::{Amounts, ClassKey, Millis, NodeKey, PodSetSpec, Resource, Resources, Space};
 
 /// What makes waiting tasks of one job interchangeable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,10 +37,33 @@ impl PodSet {
 pub(crate) type Gang = SmallVec<[PodSet; 1]>;
 
 /// What one task takes of a node, and what its queues are charged.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Grant {
-    pub on_node: Amounts,
+    pub on_node: Space,
     pub charge: Amounts,
+    /// One for each flavored resource that it takes: the plain one, where the node names no flavor.
+    pub flavors: Resources,
+}
+
+impl Grant {
+    /// `flavors` are the node's, each after its plain resource.
+    pub fn new(on_node: Space, mut charge: Amounts, flavors: &[(Resource, Resource)]) -> Self {
+        let taken = || flavors.iter().filter(|&&(plain, _)| on_node.get(plain) > 0);
+        taken().for_each(|&(plain, flavor)| *charge.at(flavor) = charge.get(plain));
+        Self { flavors: taken().map(|it| it.1).collect(), on_node, charge }
+    }
+
+    /// A class's grant leaves open on which devices its fractions lie.
+    pub fn on_devices_in(self: &Arc<Self>, room: &Space) -> Arc<Self> {
+        match self.on_node.lacks_devices() {
+            true => self.with(self.on_node.on_devices_in(room)),
+            false => self.clone(),
+        }
+    }
+
+    pub fn with(&self, on_node: Space) -> Arc<Self> {
+        Arc::new(Self { on_node, charge: self.charge.clone(), flavors: self.flavors.clone() })
+    }
 }
 
 /// A task keeps this when the vcores policy changes, and gives back exactly this.
@@ -67,8 +90,8 @@ impl PodSetAssignment {
     }
 
     /// What all of its tasks take of the node.
-    pub fn on_node(&self) -> Amounts {
-        let mut all = Amounts::default();
+    pub fn on_node(&self) -> Space {
+        let mut all = Space::default();
         all.add_times(&self.grant().on_node, self.set.count.into());
         all
     }

@@ -8,12 +8,15 @@ mod gang;
 mod history;
 mod ids;
 mod order;
+mod resources;
 mod settings;
+mod space;
 mod spec;
 mod table;
 mod units;
+mod within;
 
-pub(crate) use amounts::{Amounts, BYTES, Bounds, CORES, Lanes, Resource, ResourceNames, Total};
+pub(crate) use amounts::{Amounts, Bounds, Lanes, Total};
 pub(crate) use clock::{Clock, Moment};
 pub(crate) use gang::{Assignment, Assignments, Gang, Grant, PodSet, PodSetAssignment, Template};
 pub use ids::Id;
@@ -22,8 +25,11 @@ pub(crate) use ids::{
 };
 pub(crate) use order::{Arrival, sortable};
 pub(crate) use public::*;
+pub(crate) use resources::{BYTES, CORES, Resource, ResourceNames, Resources};
+pub(crate) use space::Space;
 pub(crate) use spec::check_quantities;
 pub(crate) use table::{Column, Key, Table};
+pub(crate) use within::{Domain, NodeSet, Within};
 
 pub mod public {
     pub use super::constraint::{Constraint, QueueingHint, Ties};
@@ -31,6 +37,7 @@ pub mod public {
     pub use super::history::{History, Sums, UsageRecord};
     pub use super::ids::{BudgetId, JobId, NodeId, QueueId, TaskId};
     pub use super::settings::*;
+    pub use super::space::DEVICE;
     pub use super::spec::*;
     pub use super::units::*;
 }

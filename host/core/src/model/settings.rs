@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{DAY, Error, MEMORY, MINUTE, Millis, VCORE};
+use super::{DAY, Error, MINUTE, Millis, split_flavor};
+
+/// For each resource that comes in flavors, the node label that names them.
+pub type Flavors = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -14,6 +17,7 @@ pub struct Settings {
     pub half_life: Millis,
     pub period: Period,
     pub node_sort: NodeSort,
+    pub flavors: Flavors,
     /// Prefer nodes that have a task's image.
     pub locality: bool,
     pub preemption: bool,
@@ -35,6 +39,7 @@ impl Default for Settings {
             half_life: 7 * DAY,
             period: Period::Month,
             node_sort: NodeSort::default(),
+            flavors: Flavors::new(),
             locality: true,
             preemption: true,
             quota_preemption: false,
@@ -54,6 +59,9 @@ impl Settings {
         }
         if !self.node_sort.weights.values().all(|weight| (0.0..=1e100).contains(weight)) {
             return Err(Error::Invalid("resource weights must be between 0 and 1e100"));
+        }
+        if self.flavors.keys().any(|resource| split_flavor(resource).is_some()) {
+            return Err(Error::Invalid("a flavor has no flavors of its own"));
         }
         Ok(())
     }
@@ -78,25 +86,20 @@ pub enum Period {
     Month,
 }
 
-/// Nodes are sorted by the weighted mean of their resources' used fractions.
-#[derive(Clone, Debug, PartialEq)]
+/// A node's load is the weighted mean of its resources' used fractions.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeSort {
     pub order: NodeOrder,
-    /// Finite and not negative. Unlisted resources weigh nothing.
+    /// Finite and not negative. Unlisted resources weigh nothing. If there are none, cores, memory
+    /// and each device weigh the same.
     pub weights: BTreeMap<String, f64>,
 }
 
-impl Default for NodeSort {
-    fn default() -> Self {
-        Self {
-            order: NodeOrder::Fair,
-            weights: [(VCORE.to_owned(), 1.0), (MEMORY.to_owned(), 1.0)].into(),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum NodeOrder {
+    /// Tasks with devices go where they fit most tightly. Others spread, and keep off free devices.
+    #[default]
+    Auto,
     /// Emptiest first.
     Fair,
     /// Fullest first.

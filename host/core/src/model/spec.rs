@@ -193,8 +193,17 @@ pub struct Request {
     pub threads: Option<u32>,
     pub selector: Selector,
     pub image: Vec<Layer>,
+    pub topology: Option<Arc<Topology>>,
     /// Tells apart requests that a custom constraint treats differently.
     pub class: u64,
+}
+
+/// Node labels. All the tasks of a job that name a label keep to one value of it: a domain.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Topology {
+    pub required: Option<String>,
+    /// Where no domain of this holds them, they span as few as they can.
+    pub preferred: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -30,9 +30,28 @@ pub const PODS: &str = "pods";
 
 /// How many [`Amount`]s make one natural unit (a core, a byte, a device) of a resource.
 pub fn amounts_per_unit(resource: &str) -> Amount {
+    let resource = without_flavor(resource);
     let is_bytes = matches!(resource, MEMORY | "storage" | "ephemeral-storage")
         || resource.starts_with("hugepages-");
     if is_bytes { 1 } else { 1000 }
+}
+
+/// A GPU, or anything else that is counted in units and that only some nodes have.
+pub fn is_device(resource: &str) -> bool {
+    amounts_per_unit(resource) > 1 && !matches!(without_flavor(resource), VCORE | PODS)
+}
+
+pub fn flavor_name(resource: &str, flavor: &str) -> String {
+    format!("{resource}@{flavor}")
+}
+
+/// `gpu` and `H100`, for `gpu@H100`.
+pub fn split_flavor(resource: &str) -> Option<(&str, &str)> {
+    resource.split_once('@')
+}
+
+fn without_flavor(resource: &str) -> &str {
+    split_flavor(resource).map_or(resource, |(plain, _)| plain)
 }
 
 pub fn seconds(millis: Millis) -> f64 {

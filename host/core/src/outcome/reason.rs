@@ -16,6 +16,10 @@ pub enum WaitReason {
     },
     /// It would not fit even if the cluster were empty.
     NeverFits,
+    /// The same, only because it must keep to one value of this label.
+    NoDomainFits {
+        label: String,
+    },
     /// Only nodes that are offline could take it.
     NodesDown,
     /// It asks for more than the queue may ever hold.
@@ -60,6 +64,14 @@ pub enum WaitReason {
         needed: u32,
         room: u32,
     },
+    /// The same in the best domain that is open to it.
+    NoRoomInDomain {
+        label: String,
+        needed: u32,
+        room: u32,
+    },
+    /// The placement policy keeps it off the nodes that could take it.
+    Refused,
     /// Its gang may fit, but no arrangement was found in time.
     SearchGaveUp,
     /// It is nominated for room that so many evicted tasks, of these jobs, should leave by then.
@@ -83,7 +95,8 @@ impl WaitReason {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::GangIncomplete { .. } => "gang-incomplete",
-            Self::NeverFits => "never-fits",
+            Self::NeverFits | Self::NoDomainFits { .. } => "never-fits",
+            Self::Refused => "refused",
             Self::OverMaximum { .. } => "over-maximum",
             Self::QueueFull { .. } => "queue-full",
             Self::OverLimit { .. } => "over-limit",
@@ -92,7 +105,7 @@ impl WaitReason {
             Self::Held { .. } => "held",
             Self::Constrained => "constrained",
             Self::NodesDown => "nodes-down",
-            Self::NoRoom | Self::NoRoomForGang { .. } => "no-room",
+            Self::NoRoom | Self::NoRoomForGang { .. } | Self::NoRoomInDomain { .. } => "no-room",
             Self::SearchGaveUp => "search-gave-up",
             Self::AwaitsVictims { .. } => "awaits-victims",
             Self::HoldsRoom => "holds-room",
@@ -140,6 +153,17 @@ impl fmt::Display for WaitReason {
             Self::NoRoomForGang { needed, room } => {
                 write!(f, "it is a gang of {needed} tasks, and there is room for {room}")
             }
+            Self::NoDomainFits { label } => write!(
+                f,
+                "it must keep to one {}, and none would hold it even if empty",
+                label.escape_debug()
+            ),
+            Self::NoRoomInDomain { label, needed, room } => write!(
+                f,
+                "it must keep to one {}, and the best open to it has room for {room} of {needed} tasks",
+                label.escape_debug()
+            ),
+            Self::Refused => write!(f, "the placement policy refuses the nodes that could take it"),
             Self::SearchGaveUp => write!(f, "the search for a way to arrange its gang gave up"),
             Self::AwaitsVictims { tasks: 0, .. } => {
                 write!(f, "the tasks that are leaving its room have yet to stop")

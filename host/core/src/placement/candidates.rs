@@ -1,33 +1,56 @@
 //! Which node a task prefers, of those that have room for it now.
 
 use super::filter::{self, Rules};
-use crate::index::{Cluster, Found};
-use crate::model::{Amount, Grant, NodeKey};
+use crate::index::{Cluster, Found, Sieve};
+use crate::model::{Grant, NodeKey};
+use crate::policy::Branch;
 use crate::state::{EquivalenceClass, Node};
 
 /// Up to this many holders of a layer are tried directly. More are quicker met in node order.
 const FEW_HOLDERS: usize = 96;
 
-/// The one with the most of its image, if any has over half, or else the first in node order.
+/// The one that the placement policy scores best. With none, and among equals, the one with the
+/// most of its image, if any has over half, or else the first in node order. Only the `kinds` of
+/// node may be accepted.
 pub fn best(
     cluster: Cluster<'_>,
-    class: &EquivalenceClass,
+    (class, branch): (&EquivalenceClass, Option<Branch>),
+    kinds: u64,
     accepts: impl Fn(&Node, &Grant) -> bool,
 ) -> Found {
-    match warmest(cluster, class, &accepts) {
+    let accepts = |node: &Node| class.grant_on(node).is_some_and(|grant| accepts(node, grant));
+    if let Some(branch) = branch {
+        let is_admitted = |node: &Node| cluster.state.constraints().filter(&class.request, node.id);
+        return cluster
+            .index
+            .scores
+            .first(cluster, (class, branch), |it| accepts(it) && is_admitted(it));
+    }
+    match warmest(cluster, class, kinds, &accepts) {
         Some(node) => Found::Node(node),
-        None => first(cluster, class, accepts),
+        None => first_through(cluster, class, Sieve { kinds, ..Sieve::OPEN }, accepts),
     }
 }
 
+/// In the host's order.
 pub fn first(
     cluster: Cluster<'_>,
     class: &EquivalenceClass,
     mut accepts: impl FnMut(&Node, &Grant) -> bool,
 ) -> Found {
+    first_through(cluster, class, Sieve::OPEN, |node| {
+        class.grant_on(node).is_some_and(|grant| accepts(node, grant))
+    })
+}
+
+fn first_through(
+    cluster: Cluster<'_>,
+    class: &EquivalenceClass,
+    sieve: Sieve,
+    accepts: impl FnMut(&Node) -> bool,
+) -> Found {
     let fits = |node: &Node| fits_now(cluster, class, node);
-    let accepts = |node: &Node| class.grant_on(node).is_some_and(|grant| accepts(node, grant));
-    cluster.sorted_nodes().first_fit(cluster.state, class, fits, accepts)
+    cluster.sorted_nodes().first_fit(cluster.state, (class, sieve), fits, accepts)
 }
 
 fn fits_now(cluster: Cluster<'_>, class: &EquivalenceClass, node: &Node) -> bool {
@@ -38,16 +61,18 @@ fn fits_now(cluster: Cluster<'_>, class: &EquivalenceClass, node: &Node) -> bool
 fn warmest(
     cluster: Cluster<'_>,
     class: &EquivalenceClass,
-    accepts: &impl Fn(&Node, &Grant) -> bool,
+    kinds: u64,
+    accepts: &impl Fn(&Node) -> bool,
 ) -> Option<NodeKey> {
-    let whole = class.image.iter().map(|&(_, bytes)| bytes).fold(0, Amount::saturating_add);
+    let whole = class.image_bytes();
     if whole == 0 || !cluster.state.settings().locality {
         return None;
     }
-    first_holding(cluster, class, whole, accepts).or_else(|| {
-        let mut best = first_holding(cluster, class, whole / 2 + 1, accepts)?;
+    let first_holding = |bytes| first_holding(cluster, class, Sieve { bytes, kinds }, accepts);
+    first_holding(whole).or_else(|| {
+        let mut best = first_holding(whole / 2 + 1)?;
         while let Some(more) = cluster.state.layers().bytes_on(&class.image, best).checked_add(1)
-            && let Some(better) = first_holding(cluster, class, more, accepts)
+            && let Some(better) = first_holding(more)
         {
             best = better;
         }
@@ -55,34 +80,25 @@ fn warmest(
     })
 }
 
-/// The first node in order that fits, and has at least `bytes` of the image.
 fn first_holding(
     cluster: Cluster<'_>,
     class: &EquivalenceClass,
-    bytes: Amount,
-    accepts: &impl Fn(&Node, &Grant) -> bool,
+    sieve: Sieve,
+    accepts: &impl Fn(&Node) -> bool,
 ) -> Option<NodeKey> {
-    let (state, layers, order) = (cluster.state, cluster.state.layers(), cluster.sorted_nodes());
-    let fits = |node: &Node| {
-        class.grants.least_on_node.fits_in(&node.free)
-            && layers.bytes_on(&class.image, node.id.key) >= bytes
-            && fits_now(cluster, class, node)
-    };
-    let accepts = |node: &Node| class.grant_on(node).is_some_and(|grant| accepts(node, grant));
-    let needed = layers.one_needed_of(&class.image, bytes);
+    let (state, layers, sorted) = (cluster.state, cluster.state.layers(), cluster.sorted_nodes());
+    let needed = layers.one_needed_of(&class.image, sieve.bytes);
     if needed.iter().map(|&layer| layers.holders(layer).len()).sum::<usize>() > FEW_HOLDERS {
-        return order.first_holding(state, (class, bytes), fits, accepts);
+        return first_through(cluster, class, sieve, accepts).node();
     }
-    let mut best: Option<NodeKey> = None;
-    for &holder in needed.iter().flat_map(|&layer| layers.holders(layer)) {
-        let node = &state[holder];
-        if node.online
-            && best.is_none_or(|best| order.position(holder) < order.position(best))
-            && fits(node)
+    let holders = needed.iter().flat_map(|&layer| layers.holders(layer)).map(|&it| &state[it]);
+    let fitting = holders.filter(|node| {
+        node.online
+            && class.grants.least_on_node.fits_in(&node.free)
+            && sieve.passes(state, class, node)
+            && fits_now(cluster, class, node)
             && accepts(node)
-        {
-            best = Some(holder);
-        }
-    }
-    best
+    });
+    let order = sorted.scales().order_of(state, class);
+    fitting.min_by_key(|node| sorted.scales().position(order, class, node)).map(|node| node.id.key)
 }

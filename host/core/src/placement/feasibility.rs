@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::filter::{self, Rules};
-use super::{Bins, candidates, endings, hardest_first};
+use super::{Level, Reach, Rooms, candidates, endings, flavors};
 use crate::arrangement::Verdict;
 use crate::index::{Among, Cluster};
-use crate::model::{Amounts, Bounds, Grant, JobKey, NodeKey, PodSet};
+use crate::model::{Bounds, Grant, JobKey, NodeKey, PodSet, Space};
 use crate::state::{Node, State, reservations};
 
 /// Whether each pod set, taken alone, fits in the free room.
@@ -21,27 +21,25 @@ pub fn has_room_for(cluster: Cluster<'_>, gang: &[PodSet]) -> bool {
     })
 }
 
-/// The online nodes on which some task of the gang has room now.
-pub fn free_bins<'a>(
-    state: &'a State,
-    sets: &'a [PodSet],
-    room_on: &'a dyn Fn(&Node) -> Amounts,
-) -> Bins<'a> {
-    let has_room = |node: &Node| {
-        node.online
-            && sets.iter().any(|it| state[it.class()].grants.least_on_node.fits_in(&node.free))
-    };
-    Bins::by_name(state, sets, has_room, room_on)
+/// Whether the gang could start now, quotas of flavors, topology and the placement policy allowing.
+pub fn has_room_in_reach(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> bool {
+    has_room_for(cluster, gang) && {
+        let reach = Reach::now(cluster, job, gang, &[]);
+        reach.is_anywhere()
+            || fits(cluster, &reach, &|it| it.online.then(|| it.free.clone())) == Verdict::Found(())
+    }
 }
 
 /// Whether the gang is within all its quotas, and would fit if enough tasks ended.
 pub fn lacks_only_room(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> bool {
-    is_within_quotas(cluster.state, job, gang) && fits_in_time(cluster, job, gang)
+    is_within_quotas(cluster, job, gang) && fits_in_time(cluster, job, gang)
 }
 
-pub fn is_within_quotas(state: &State, job: JobKey, gang: &[PodSet]) -> bool {
+pub fn is_within_quotas(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> bool {
+    let state = cluster.state;
     state.quotas_of(job).next().is_none()
-        || has_place(state, job) && headroom(state, job, gang).admit(&state.least_charge(gang))
+        || has_place(state, job)
+            && headroom(state, job, gang).admit(&flavors::charge_of(cluster, job, gang))
 }
 
 /// Among the running applications.
@@ -62,50 +60,45 @@ pub fn holds_for(state: &State, job: JobKey, gang: &[PodSet]) -> bool {
 
 /// Whether it would fit the online nodes if all tasks ended that can.
 pub fn fits_in_time(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> bool {
-    let (state, mut kept) = (cluster.state, FxHashMap::<NodeKey, Amounts>::default());
+    if !has_slots(cluster, gang, Among::Online) {
+        return false;
+    }
+    let (state, mut kept) = (cluster.state, FxHashMap::<NodeKey, Space>::default());
     endings::kept_by(state, job)
         .for_each(|it| kept.entry(it.node).or_default().add(&it.grant.on_node));
-
     let room_on = |node: &Node| {
-        let mut room = node.ceiling();
+        let mut room = node.online.then(|| node.ceiling())?;
         kept.get(&node.id.key).into_iter().for_each(|kept| room.subtract(kept));
-        room
+        Some(room)
     };
-    let is_settled = gang.len() == 1 && kept.is_empty() && !state.constraints().may_filter();
-    has_slots(cluster, gang, Among::Online)
-        && (is_settled || under_present_rules(state, gang, &room_on) == Verdict::Found(()))
+    let reach = Reach::ever(cluster, job, gang);
+    gang.len() == 1 && kept.is_empty() && !state.constraints().may_filter() && reach.is_anywhere()
+        || fits(cluster, &reach, &room_on) == Verdict::Found(())
 }
 
 /// Whether it would fit if the nodes ran nothing but their residents.
-pub fn fits_empty_cluster(cluster: Cluster<'_>, gang: &[PodSet], among: Among) -> Verdict<()> {
-    let state = cluster.state;
-    if !has_slots(cluster, gang, among) {
+pub fn fits_empty_cluster(cluster: Cluster<'_>, reach: &Reach, among: Among) -> Verdict<()> {
+    if !has_slots(cluster, &reach.sets, among) {
         return Verdict::Impossible;
     }
-    if gang.len() == 1 {
+    if reach.sets.len() == 1 && reach.is_anywhere() {
         return Verdict::Found(());
     }
-    let sets = hardest_first(state, gang);
-    Bins::by_name(state, &sets, |it| among.includes(it), &Node::ceiling)
-        .arrange(Rules::Lasting)
-        .map(drop)
+    let room_on = |node: &Node| among.includes(node).then(|| node.ceiling());
+    reach.arrange(cluster, Level::Required, &room_on, Rules::Lasting).map(drop)
 }
 
 /// Whether it fits in that room, with the constraints' filters as they stand.
-pub fn under_present_rules(
-    state: &State,
-    gang: &[PodSet],
-    room_on: &dyn Fn(&Node) -> Amounts,
-) -> Verdict<()> {
-    let [PodSet { template, count: 1 }] = gang else {
-        let sets = hardest_first(state, gang);
-        return Bins::by_name(state, &sets, |it| it.online, room_on).arrange(Rules::All).map(drop);
+pub fn fits(cluster: Cluster<'_>, reach: &Reach, rooms: Rooms<'_>) -> Verdict<()> {
+    let (&[set @ PodSet { count: 1, .. }], None) = (&*reach.sets, &reach.domains) else {
+        return reach.arrange(cluster, Level::Required, rooms, Rules::All).map(drop);
     };
     // A lone task need not be supposed anywhere.
+    let (state, class) = (cluster.state, set.class());
     let fits = |node: &Node| {
-        node.online
-            && filter::fitting(state, &state[template.class], node, &room_on(node), Rules::All)
-                .is_some()
+        let grant = rooms(node)
+            .and_then(|room| filter::fitting(state, &state[class], node, &room, Rules::All));
+        grant.is_some_and(|grant| reach.within.slots(class, node.id.key, grant) > 0)
     };
     if state.nodes().iter().any(fits) { Verdict::Found(()) } else { Verdict::Impossible }
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::model::{Amounts, Assignments, Grant, PodSet, PodSetAssignment};
+use super::devices::singly;
+use crate::model::{Assignments, Grant, PodSetAssignment, Space};
 use crate::state::{EquivalenceClass, Node, State};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,7 +28,7 @@ pub fn fitting<'a>(
     state: &State,
     class: &'a EquivalenceClass,
     node: &Node,
-    room: &Amounts,
+    room: &Space,
     rules: Rules,
 ) -> Option<&'a Arc<Grant>> {
     let constraints = state.constraints();
@@ -40,11 +41,7 @@ pub fn fitting<'a>(
 
 /// The layout, task by task, in an order in which the rules about other tasks admit each.
 pub fn in_admitted_order(state: &State, layout: &[PodSetAssignment]) -> Option<Assignments> {
-    let singly = layout.iter().flat_map(|it| {
-        let one = PodSetAssignment { set: PodSet { count: 1, ..it.set }, ..it.clone() };
-        std::iter::repeat_n(one, it.set.count as usize)
-    });
-    let (mut waiting, mut admitted): (Assignments, _) = (singly.collect(), Assignments::new());
+    let (mut waiting, mut admitted) = (singly(layout), Assignments::new());
     let mut supposition = state.constraints().suppose();
     while !waiting.is_empty() {
         let before = admitted.len();

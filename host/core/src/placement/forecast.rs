@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use super::filter::{self, Rules};
-use super::{Bins, Pace, Room, candidates, endings, hardest_first, place};
+use super::{Level, Pace, Reach, Room, candidates, endings, flavors, place};
 use crate::index::Cluster;
 use crate::model::*;
 use crate::state::{Node, State};
@@ -20,21 +20,28 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    /// The gang may have the online nodes that hold no reservation and are `open`.
+    /// The gang may have the online nodes that hold no reservation and are `open`. For a preferred
+    /// domain it waits until `stretch` times the figure of the last ending that it needs otherwise.
     pub fn of(
         cluster: Cluster<'_>,
         (job, gang): (JobKey, &[PodSet]),
-        endings: impl Iterator<Item = Ending>,
+        (endings, stretch): (impl Iterator<Item = Ending>, Millis),
         is_open: impl Fn(&Node) -> bool,
     ) -> Option<Self> {
-        let (state, sets) = (cluster.state, hardest_first(cluster.state, gang));
+        let state = cluster.state;
+        let reach = Reach::later(cluster, job, gang, flavors::left_now(state, job, gang));
         let is_open = |node: &Node| node.online && !node.is_reserved && is_open(node);
         let endings = endings.filter(|(_, task)| {
             let task = &state[task.key];
             is_open(&state[task.assignment().node]) && endings::can_end_before(state, task, job)
         });
+        if reach.domains.is_some() {
+            return Self::in_a_domain(cluster, &reach, (endings.collect(), stretch), &is_open);
+        }
+        let sets = &reach.sets;
         let mut room = InTime {
             cluster,
+            within: reach.within.clone(),
             is_open: &is_open,
             unsought: sets.clone().into_iter(),
             with_room_now: Vec::new().into_iter(),
@@ -42,18 +49,18 @@ impl Forecast {
             ended: Vec::new(),
             left: FxHashMap::default(),
         };
-        let (filled, may_filter) = (place(&sets, &mut room), state.constraints().may_filter());
-        let is_simple = matches!(*sets, [PodSet { count, .. }] if count == 1 || !may_filter);
+        let (filled, may_filter) = (place(sets, &mut room), state.constraints().may_filter());
+        let is_simple = matches!(**sets, [PodSet { count, .. }] if count == 1 || !may_filter);
         let is_admitted =
             |it: &Assignments| !may_filter || filter::in_admitted_order(state, it).is_some();
         match filled.filter(|it| is_simple || is_admitted(it)) {
             Some(assignments) => Some(Self { assignments, endings: room.ended }),
             None if is_simple => None,
             None => Self::search(
-                state,
-                &sets,
+                cluster,
+                (&reach, Level::Required),
                 room.ended.into_iter().chain(room.endings).collect(),
-                is_open,
+                &is_open,
             ),
         }
     }
@@ -66,24 +73,40 @@ impl Forecast {
         all.filter(|(_, node)| nodes.binary_search(node).is_ok()).collect()
     }
 
+    fn in_a_domain(
+        cluster: Cluster<'_>,
+        reach: &Reach,
+        (mut endings, stretch): (Vec<Ending>, Millis),
+        is_open: &dyn Fn(&Node) -> bool,
+    ) -> Option<Self> {
+        let soonest = Self::search(cluster, (reach, Level::Required), endings.clone(), is_open)?;
+        let latest = soonest.endings.last().map(|&(at, _)| at.saturating_mul(stretch));
+        endings.retain(|&(at, _)| Some(at) <= latest);
+        let preferred = reach
+            .label(Level::Preferred)
+            .and_then(|_| Self::search(cluster, (reach, Level::Preferred), endings, is_open));
+        Some(preferred.unwrap_or(soonest))
+    }
+
     /// Finds by bisection how many must end before some arrangement fits.
     fn search(
-        state: &State,
-        sets: &[PodSet],
+        cluster: Cluster<'_>,
+        (reach, level): (&Reach, Level),
         mut endings: Vec<Ending>,
-        is_open: impl Fn(&Node) -> bool,
+        is_open: &dyn Fn(&Node) -> bool,
     ) -> Option<Self> {
+        let state = cluster.state;
         let arrange_after = |ended: &[Ending]| {
-            let mut freed = FxHashMap::<NodeKey, Amounts>::default();
+            let mut freed = FxHashMap::<NodeKey, Space>::default();
             for it in ended.iter().map(|(_, task)| state[task.key].assignment()) {
                 freed.entry(it.node).or_default().add(&it.grant.on_node);
             }
             let room_on = |node: &Node| {
-                let mut room = node.unclaimed();
+                let mut room = is_open(node).then(|| node.unclaimed())?;
                 freed.get(&node.id.key).into_iter().for_each(|freed| room.add(freed));
-                room
+                Some(room)
             };
-            Bins::by_name(state, sets, &is_open, &room_on).arrange(Rules::All).found()
+            reach.arrange(cluster, level, &room_on, Rules::All).found()
         };
         let (mut least, mut assignments) = (0, arrange_after(&endings)?);
         while least < endings.len() {
@@ -100,12 +123,14 @@ impl Forecast {
 /// First the nodes that have room now for each pod set, then the node of each task as it ends.
 struct InTime<'a, E> {
     cluster: Cluster<'a>,
+    /// With what is left of its flavors.
+    within: Within,
     is_open: &'a dyn Fn(&Node) -> bool,
     unsought: <Gang as IntoIterator>::IntoIter,
     with_room_now: std::vec::IntoIter<NodeKey>,
     endings: E,
     ended: Vec<Ending>,
-    left: FxHashMap<NodeKey, Amounts>,
+    left: FxHashMap<NodeKey, Space>,
 }
 
 impl<E> InTime<'_, E> {
@@ -147,11 +172,16 @@ impl<E: Iterator<Item = Ending>> Room for InTime<'_, E> {
         Some(node)
     }
 
-    fn left_on<'n>(&'n self, node: &'n Node) -> Cow<'n, Amounts> {
+    fn left_on<'n>(&'n self, node: &'n Node) -> Cow<'n, Space> {
         Cow::Borrowed(&self.left[&node.id.key])
     }
 
+    fn slots(&self, class: ClassKey, node: NodeKey, grant: &Grant) -> u64 {
+        self.within.slots(class, node, grant)
+    }
+
     fn take(&mut self, taken: &PodSetAssignment) {
+        self.within.flavors.spend(&taken.grant().charge, taken.set.count.into());
         self.left.entry(taken.node()).and_modify(|left| left.subtract(&taken.on_node()));
     }
 }

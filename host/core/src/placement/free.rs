@@ -1,22 +1,35 @@
 //! The room that is free now. What is taken of it is occupied in the transaction.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use super::filter;
-use super::{Pace, Room, Window, candidates};
-use crate::index::{Cluster, Found, Indexes};
+use super::shortlist::Shortlist;
+use super::{Pace, Room, Window, candidates, devices, filter, flavors};
+use crate::index::{Cluster, Found, Indexes, Sieve};
 use crate::model::*;
+use crate::policy::Branch;
 use crate::state::{Node, Savepoint, State, Transaction};
+
+/// What one job may have of the free room.
+pub struct Allowance<'a> {
+    pub job: JobKey,
+    /// Under its quotas.
+    pub headroom: Bounds,
+    pub window: Option<&'a mut Window>,
+    pub within: &'a Within,
+}
 
 pub struct Free<'a, 't> {
     tx: &'a mut Transaction<'t>,
     index: &'a Indexes,
     start: Savepoint,
-    headroom: Bounds,
-    window: Option<&'a mut Window>,
-    /// The node of each task that is still to come, last first, if those are settled.
-    within: Option<Vec<NodeKey>>,
+    allowance: Allowance<'a>,
+    branch: Option<Branch>,
+    /// The place of each task that is still to come, last first, if those are settled.
+    layout: Option<Vec<Assignment>>,
+    shortlist: Option<Shortlist>,
     taken: u32,
+    charged: Amounts,
     /// What the tasks taken may have opened to others.
     pub hint: QueueingHint,
     /// After a failure for want of any node at all: the template, and which task of the gang it was.
@@ -24,24 +37,84 @@ pub struct Free<'a, 't> {
 }
 
 impl<'a, 't> Free<'a, 't> {
-    /// As much as the headroom under its quotas, and the window, leave a job.
-    pub fn new(
-        tx: &'a mut Transaction<'t>,
-        index: &'a Indexes,
-        headroom: Bounds,
-        window: Option<&'a mut Window>,
-    ) -> Self {
-        let (start, hint, shortfall) = (tx.savepoint(), QueueingHint::Nothing, None);
-        Self { tx, index, start, headroom, window, within: None, taken: 0, hint, shortfall }
+    pub fn new(tx: &'a mut Transaction<'t>, index: &'a Indexes, allowance: Allowance<'a>) -> Self {
+        let branch = index.scores.branch_for(Cluster { state: tx, index }, tx[allowance.job].queue);
+        let (start, hint) = (tx.savepoint(), QueueingHint::Nothing);
+        let (layout, shortlist, taken, charged, shortfall) = Default::default();
+        Self {
+            tx,
+            index,
+            start,
+            allowance,
+            branch,
+            layout,
+            shortlist,
+            taken,
+            charged,
+            hint,
+            shortfall,
+        }
     }
 
-    /// Each task goes to the node that it has in `layout`.
-    pub fn within(self, layout: &[PodSetAssignment]) -> Self {
-        let nodes = layout
-            .iter()
-            .rev()
-            .flat_map(|it| std::iter::repeat_n(it.node(), it.set.count as usize));
-        Self { within: Some(nodes.collect()), ..self }
+    /// Each task goes to the node and the devices that it has in `layout`.
+    pub fn following(self, layout: &[PodSetAssignment]) -> Self {
+        let places = devices::singly(layout).into_iter().rev().map(|it| it.assignment);
+        Self { layout: Some(places.collect()), ..self }
+    }
+
+    fn follow(
+        &self,
+        template: Template,
+        Assignment { node, grant }: &Assignment,
+    ) -> Option<NodeKey> {
+        let (cluster, class) =
+            (Cluster { state: self.tx, index: self.index }, &self.tx[template.class]);
+        filter::suitable(self.tx, class, &self.tx[*node])?;
+        let is_refused =
+            |branch| self.index.scores.rank_of(cluster, (class, branch), *node).is_none();
+        (grant.on_node.fits_in(&self.tx[*node].free)
+            && self.allowance.admits(&template, &self.tx[*node], grant)
+            && !self.branch.is_some_and(is_refused))
+        .then_some(*node)
+    }
+
+    /// On none of the `closed` flavors.
+    fn seek(&mut self, template: Template, closed: &[Resource]) -> Found {
+        let (cluster, class) =
+            (Cluster { state: self.tx, index: self.index }, &self.tx[template.class]);
+        let is_open = |grant: &Grant| !grant.flavors.iter().any(|it| closed.contains(it));
+        let accepts = |node: &Node, grant: &Grant| {
+            is_open(grant) && self.allowance.admits(&template, node, grant)
+        };
+        if let Some(nodes) = self.allowance.within.domain_of(class.key) {
+            self.shortlist.take_if(|known| known.class != class.key);
+            let shortlist = self
+                .shortlist
+                .get_or_insert_with(|| Shortlist::new(cluster, (class.key, self.branch), nodes));
+            return Found::of(shortlist.next(cluster, accepts), true);
+        }
+        self.shortlist = None;
+        let mut kinds = Sieve::OPEN.kinds;
+        if !(closed.is_empty() && self.allowance.within.flavors.is_empty()) {
+            let may_take =
+                |grant: &Arc<Grant>| is_open(grant) && self.allowance.headroom.admit(&grant.charge);
+            let grants = class.grants.by_kind.iter().enumerate();
+            kinds = grants
+                .filter(|it| it.1.as_ref().is_some_and(may_take))
+                .fold(0, |all, it| all | Sieve::bit_of(it.0));
+        }
+        match (kinds != 0).then(|| candidates::best(cluster, (class, self.branch), kinds, accepts))
+        {
+            Some(found) if kinds == Sieve::OPEN.kinds => found,
+            found => Found::of(found.and_then(Found::node), true),
+        }
+    }
+}
+
+impl Allowance<'_> {
+    fn admits(&self, template: &Template, node: &Node, grant: &Grant) -> bool {
+        self.headroom.admit(&grant.charge)
+            && self.window.as_ref().is_none_or(|it| it.admits(template, node, grant))
     }
 }
 
@@ -54,38 +127,43 @@ impl Room for Free<'_, '_> {
         Pace::OneTask
     }
 
-    fn candidate(&mut self, PodSet { template, .. }: PodSet) -> Option<NodeKey> {
-        let (state, class) = (&**self.tx, &self.tx[template.class]);
-        let accepts = |node: &Node, grant: &Grant| {
-            self.headroom.admit(&grant.charge)
-                && self.window.as_ref().is_none_or(|it| it.admits(&template, node.id.key, grant))
-        };
-        if let Some(nodes) = &mut self.within {
-            let node = &state[nodes.pop()?];
-            let grant = filter::suitable(state, class, node)?;
-            return accepts(node, grant).then_some(node.id.key);
+    fn candidate(&mut self, set @ PodSet { template, .. }: PodSet) -> Option<NodeKey> {
+        if let Some(layout) = &self.layout {
+            return self.follow(template, layout.last()?);
         }
-        let found = candidates::best(Cluster { state, index: self.index }, class, accepts);
-        if found == Found::Nothing {
-            self.shortfall = Some(PodSet { template, count: self.taken + 1 });
+        let one = [PodSet { count: 1, ..set }];
+        for closed in flavors::by_preference(self.tx, self.allowance.job, &one, &self.charged) {
+            match self.seek(template, &closed) {
+                Found::Node(node) => return Some(node),
+                Found::Nothing => self.shortfall = Some(PodSet { template, count: self.taken + 1 }),
+                Found::Refused => {}
+            }
         }
-        found.node()
+        None
     }
 
-    fn left_on<'n>(&'n self, node: &'n Node) -> Cow<'n, Amounts> {
+    fn left_on<'n>(&'n self, node: &'n Node) -> Cow<'n, Space> {
         Cow::Borrowed(&node.free)
     }
 
+    fn settled(&self) -> Option<&Arc<Grant>> {
+        Some(&self.layout.as_ref()?.last()?.grant)
+    }
+
     fn take(&mut self, taken: &PodSetAssignment) {
-        self.headroom.spend(&taken.grant().charge);
-        self.window.iter_mut().for_each(|window| window.spend(taken, 1));
+        self.layout.iter_mut().for_each(|layout| _ = layout.pop());
+        self.allowance.headroom.spend(&taken.grant().charge, 1);
+        self.allowance.window.iter_mut().for_each(|window| window.spend(taken, 1));
         self.hint = self.hint.max(self.tx.occupy(taken.set.class(), &taken.assignment, 1));
         self.taken += 1;
+        if !taken.grant().flavors.is_empty() {
+            self.charged.add(&taken.grant().charge);
+        }
     }
 
     fn give_back(&mut self, taken: &[PodSetAssignment]) {
         self.tx.roll_back(self.start);
-        if let Some(window) = &mut self.window {
+        if let Some(window) = &mut self.allowance.window {
             taken.iter().for_each(|it| window.spend(it, -1));
         }
     }

@@ -5,20 +5,28 @@
 
 mod bins;
 pub mod candidates;
+pub mod devices;
 pub mod endings;
 pub mod feasibility;
 pub mod filter;
+pub mod flavors;
 mod forecast;
 mod free;
+mod reach;
+mod shortlist;
+mod topology;
 mod window;
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 pub use bins::Bins;
 pub use filter::Rules;
 pub use forecast::Forecast;
-pub use free::Free;
+pub use free::{Allowance, Free};
+pub use reach::{Reach, Rooms};
+pub use topology::Level;
 pub use window::Window;
 
 use crate::model::*;
@@ -40,7 +48,17 @@ pub trait Room {
     /// The node to try next. `first` is the first pod set that is not all placed.
     fn candidate(&mut self, first: PodSet) -> Option<NodeKey>;
 
-    fn left_on<'a>(&'a self, node: &'a Node) -> Cow<'a, Amounts>;
+    fn left_on<'a>(&'a self, node: &'a Node) -> Cow<'a, Space>;
+
+    /// How many tasks of the class it lets the node take, however much is left there.
+    fn slots(&self, _class: ClassKey, _node: NodeKey, _grant: &Grant) -> u64 {
+        u64::MAX
+    }
+
+    /// The grant for the task of the last candidate, if its devices are settled.
+    fn settled(&self) -> Option<&Arc<Grant>> {
+        None
+    }
 
     fn take(&mut self, taken: &PodSetAssignment);
 
@@ -73,11 +91,20 @@ fn assign(unplaced: &mut [PodSet], node: NodeKey, room: &mut impl Room, taken: &
             let (state, on) = (room.state(), &room.state()[node]);
             let left = room.left_on(on);
             let fitting = filter::fitting(state, &state[set.class()], on, &left, Rules::All);
-            let Some(grant) = fitting.cloned() else { break };
+            let Some(grant) = fitting else { break };
+            let most = if grant.on_node.has_fractions() { 1 } else { set.count };
             let count = match room.pace() {
-                Pace::Fill => grant.on_node.times_in(&left).min(set.count.into()) as u32,
+                Pace::Fill => grant
+                    .on_node
+                    .times_in(&left)
+                    .min(room.slots(set.class(), node, grant))
+                    .min(most.into()) as u32,
                 Pace::OneTask => 1,
             };
+            if count == 0 {
+                break;
+            }
+            let grant = room.settled().cloned().unwrap_or_else(|| grant.on_devices_in(&left));
             let assignment = Assignment { node, grant };
             let part = PodSetAssignment { set: PodSet { count, ..*set }, assignment };
             room.take(&part);
@@ -93,14 +120,16 @@ fn assign(unplaced: &mut [PodSet], node: NodeKey, room: &mut impl Room, taken: &
     }
 }
 
-/// Pod sets that need particular nodes come first, then the larger ones.
+/// Pod sets that need particular nodes come first, then the larger ones, in devices before all else.
 pub fn hardest_first(state: &State, gang: &[PodSet]) -> Gang {
     let mut sets = Gang::from(gang);
     sets.sort_by_key(|set| {
         let EquivalenceClass { request, asked, .. } = &state[set.class()];
         let needs_devices = asked.nonzero().any(|(resource, _)| resource > BYTES);
         let is_picky = needs_devices || !request.selector.is_empty();
-        Reverse((is_picky, asked.get(CORES), asked.get(BYTES)))
+        let devices = asked.nonzero().filter(|&(it, _)| state.resources().is_device(it));
+        let devices = devices.map(|it| it.1).fold(0, Amount::saturating_add);
+        Reverse((is_picky, devices, asked.get(CORES), asked.get(BYTES)))
     });
     sets
 }

@@ -11,16 +11,17 @@ pub struct Window {
     /// The longest estimate that ends in time.
     short: Millis,
     /// For longer tasks, what is spare on the head's nodes. Elsewhere all that is free is.
-    spare: FxHashMap<NodeKey, Amounts>,
+    spare: FxHashMap<NodeKey, Space>,
 }
 
 impl Window {
     /// `None` if the head's start cannot be foreseen, so that nothing need wait for it.
     pub fn before(cluster: Cluster<'_>, job: JobKey, head: &[PodSet]) -> Option<Self> {
         let state = cluster.state;
-        let forecast = Forecast::of(cluster, (job, head), endings::by_estimate(state), |_| true)?;
+        let forecast =
+            Forecast::of(cluster, (job, head), (endings::by_estimate(state), 1), |_| true)?;
         let start = forecast.endings.last().map_or(state.now(), |&(end, _)| end.max(state.now()));
-        let mut spare = FxHashMap::<NodeKey, Amounts>::default();
+        let mut spare = FxHashMap::<NodeKey, Space>::default();
         for it in &forecast.assignments {
             let node = &state[it.node()];
             spare.entry(it.node()).or_insert_with(|| node.unclaimed()).subtract(&it.on_node());
@@ -37,9 +38,9 @@ impl Window {
     }
 
     /// What all of the gang's tasks may have of a node.
-    pub fn room_on(&self, node: &Node, gang: &[PodSet]) -> Amounts {
+    pub fn room_on(&self, node: &Node, gang: &[PodSet]) -> Space {
         let (mut room, spare) = (node.free.clone(), self.spare.get(&node.id.key));
-        let is_late = |_: &&Amounts| !gang.iter().all(|set| self.ends_in_time(&set.template));
+        let is_late = |_: &&Space| !gang.iter().all(|set| self.ends_in_time(&set.template));
         spare.filter(is_late).into_iter().for_each(|spare| room.lower_to(spare));
         room
     }
@@ -53,9 +54,9 @@ impl Window {
         PreFilter { short: self.short, room_for_long, ..filter }
     }
 
-    pub(super) fn admits(&self, template: &Template, node: NodeKey, grant: &Grant) -> bool {
-        self.ends_in_time(template)
-            || self.spare.get(&node).is_none_or(|spare| grant.on_node.fits_in(spare))
+    pub(super) fn admits(&self, template: &Template, node: &Node, grant: &Grant) -> bool {
+        let fits = |spare| grant.on_node.on_devices_in(&node.free).fits_in(spare);
+        self.ends_in_time(template) || self.spare.get(&node.id.key).is_none_or(fits)
     }
 
     /// For one task. With a `sign` of -1, gives back.

@@ -70,6 +70,16 @@ pub fn check_harms(harms: &[Option<Harm>], candidates: usize) -> Result<(), Stri
     }
 }
 
+pub fn check_scores(scores: &[Option<f64>], nodes: usize) -> Result<(), String> {
+    check_length(scores.len(), nodes, "nodes")?;
+    match scores.iter().flatten().find(|score| !score.is_finite()) {
+        Some(score) => {
+            Err(format!("it gave a node a score of {score}, which is not a finite number"))
+        }
+        None => Ok(()),
+    }
+}
+
 /// Returns the vcores in thousandths.
 pub fn check_capacity(vcores: f64, processor: &Processor) -> Result<Amount, String> {
     let Processor { cores, .. } = *processor;

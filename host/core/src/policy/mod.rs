@@ -1,10 +1,11 @@
-//! The three policy slots. The records mirror the WIT interface, in its natural units and seconds.
+//! The policy slots. The records mirror the WIT interface, in its natural units and seconds.
 //!
 //! Implementations only carry questions and answers: the core checks every answer itself.
 
 pub(crate) mod checks;
 mod fairness;
 mod installed;
+mod placement;
 mod question;
 mod rank;
 mod slot;
@@ -12,9 +13,12 @@ mod vcores;
 mod victims;
 mod view;
 
-pub use checks::{check_capacity, check_division, check_grants, check_harms, check_places};
+pub use checks::{
+    check_capacity, check_division, check_grants, check_harms, check_places, check_scores,
+};
 pub use fairness::*;
 pub(crate) use installed::Policies;
+pub use placement::*;
 pub use question::*;
 pub(crate) use rank::Rank;
 pub use slot::*;

@@ -12,6 +12,7 @@ pub enum Question {
     Ranking(RankingQuestion),
     Grants(GrantsQuestion),
     Harms(HarmsQuestion),
+    Scores(ScoresQuestion),
 }
 
 /// One thing that a policy decided. Any two policies decide the same topics of a question, in order.
@@ -31,6 +32,7 @@ impl Question {
             Self::Ranking(question) => question.waiting.is_empty(),
             Self::Grants(question) => question.processors.is_empty(),
             Self::Harms(question) => question.candidates.is_empty(),
+            Self::Scores(question) => question.choices.is_empty(),
         }
     }
 
@@ -40,6 +42,7 @@ impl Question {
             (Self::Ranking(question), Policy::Fairness(policy)) => question.put_to(policy.as_mut()),
             (Self::Grants(question), Policy::Vcores(policy)) => question.put_to(policy.as_mut()),
             (Self::Harms(question), Policy::Victims(policy)) => question.put_to(policy.as_mut()),
+            (Self::Scores(question), Policy::Placement(policy)) => question.put_to(policy.as_mut()),
             _ => Err("it is for another slot".to_owned()),
         }
     }
@@ -177,5 +180,43 @@ impl HarmsQuestion {
             Some((opts_out, harm?.tier, sortable(harm?.cost), task.id, (task.job, task.queue)))
         });
         Ok(vec![chosen("first victim", orders.min().map(|order| order.4), &self.view)])
+    }
+}
+
+/// Which node each of some requests takes.
+pub struct ScoresQuestion {
+    pub(crate) view: Arc<View>,
+    pub(crate) choices: Vec<NodeChoice>,
+}
+
+pub(crate) struct NodeChoice {
+    pub job: Arc<str>,
+    pub queue: Id,
+    pub request: RequestFacts,
+    /// Those that could take it, in the host's order.
+    pub nodes: Vec<NodeFacts>,
+}
+
+impl ScoresQuestion {
+    fn put_to(&self, policy: &mut dyn Scorer) -> Result<Vec<Verdict>, String> {
+        let decide = |NodeChoice { job, queue, request, nodes }: &NodeChoice| {
+            let scores = match policy.branch_for(&self.view, *queue) {
+                Some(branch) => {
+                    policy.score(&self.view, branch, request, nodes).map_err(|it| it.0)?
+                }
+                None => vec![Some(0.0); nodes.len()],
+            };
+            check_scores(&scores, nodes.len())?;
+            let accepted =
+                nodes.iter().zip(scores).filter_map(|(it, score)| Some((it, sortable(score?))));
+            let best =
+                accepted.min_by_key(|&(_, score)| score).map(|(it, _)| self.view.name(it.id));
+            Ok(Verdict {
+                topic: format!("node for {job}"),
+                choice: best.as_deref().unwrap_or("none").to_owned(),
+                queue: Some(self.view.name(*queue)),
+            })
+        };
+        self.choices.iter().map(decide).collect()
     }
 }

@@ -2,13 +2,14 @@
 
 use std::fmt;
 
-use super::{Fairness, Manifest, Scope, Vcores, Victims};
+use super::{Fairness, Manifest, Scope, Scorer, Vcores, Victims};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Slot {
     Fairness,
     Vcores,
     Victims,
+    Placement,
 }
 
 pub struct SlotSpec {
@@ -101,14 +102,30 @@ const VICTIMS: SlotSpec = SlotSpec {
     has_lasting_answers: false,
 };
 
+const PLACEMENT: SlotSpec = SlotSpec {
+    name: "placement",
+    extensions: &[],
+    purpose: "Which node a task takes",
+    default: "none",
+    last_resort: LastResort {
+        name: "none",
+        description: "The host's own order of nodes",
+        may_be_chosen: true,
+    },
+    canary: CanaryRule::Allowed,
+    sampling: Sampling::BeforePass,
+    has_lasting_answers: false,
+};
+
 impl Slot {
-    pub const ALL: [Self; 3] = [Self::Fairness, Self::Vcores, Self::Victims];
+    pub const ALL: [Self; 4] = [Self::Fairness, Self::Vcores, Self::Victims, Self::Placement];
 
     pub const fn spec(self) -> &'static SlotSpec {
         match self {
             Self::Fairness => &FAIRNESS,
             Self::Vcores => &VCORES,
             Self::Victims => &VICTIMS,
+            Self::Placement => &PLACEMENT,
         }
     }
 }
@@ -134,15 +151,17 @@ pub enum Policy {
     Fairness(Box<dyn Fairness>),
     Vcores(Box<dyn Vcores>),
     Victims(Box<dyn Victims>),
+    Placement(Box<dyn Scorer>),
 }
 
 impl Policy {
     /// For a wrapper that can answer in every slot.
-    pub fn of(slot: Slot, policy: impl Fairness + Vcores + Victims + 'static) -> Self {
+    pub fn of(slot: Slot, policy: impl Fairness + Vcores + Victims + Scorer + 'static) -> Self {
         match slot {
             Slot::Fairness => Self::Fairness(Box::new(policy)),
             Slot::Vcores => Self::Vcores(Box::new(policy)),
             Slot::Victims => Self::Victims(Box::new(policy)),
+            Slot::Placement => Self::Placement(Box::new(policy)),
         }
     }
 
@@ -151,6 +170,7 @@ impl Policy {
             Self::Fairness(_) => Slot::Fairness,
             Self::Vcores(_) => Slot::Vcores,
             Self::Victims(_) => Slot::Victims,
+            Self::Placement(_) => Slot::Placement,
         }
     }
 
@@ -159,6 +179,7 @@ impl Policy {
             Self::Fairness(policy) => policy.manifest(),
             Self::Vcores(policy) => policy.manifest(),
             Self::Victims(policy) => policy.manifest(),
+            Self::Placement(policy) => policy.manifest(),
         }
     }
 }

@@ -1,10 +1,10 @@
 //! What a policy's imports read. It is owned and immutable, so a call may run on any thread.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::{Account, Claimant, Id};
+use super::{Account, Claimant, Id, TypicalRequests};
 use crate::model::Labels;
 
 /// The text that belongs to a queue, job, task or node.
@@ -31,6 +31,16 @@ pub struct Directory {
 
 pub type Standings = FxHashMap<Id, (Claimant, Vec<Account>)>;
 
+/// Past so many labels, a policy is taken to tell all nodes apart.
+const MOST_LABELS_READ: usize = 32;
+
+/// What a placement policy has read of nodes, and so may tell them apart by.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Reads {
+    pub labels: Vec<String>,
+    pub names: bool,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct View {
     pub directory: Arc<Directory>,
@@ -38,15 +48,50 @@ pub struct View {
     pub now: f64,
     /// Every queue as of the last refresh, kept only for a policy that needs `clock`.
     pub standings: Arc<Standings>,
+    /// Set only for a placement policy.
+    pub typical: Option<Arc<TypicalRequests>>,
+    reads: Option<Arc<Mutex<Reads>>>,
     /// A task goes by its job's text, so each entry has two names.
     batch: Vec<([Id; 2], Arc<Subject>)>,
     /// Built on first use, since most policies never ask for text.
     batch_index: OnceLock<FxHashMap<Id, usize>>,
 }
 
+impl Reads {
+    pub fn lock(reads: &Mutex<Self>) -> MutexGuard<'_, Self> {
+        reads.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 impl View {
     pub(crate) fn with_directory(directory: Arc<Directory>) -> Self {
         Self { directory, ..Self::default() }
+    }
+
+    pub(crate) fn for_placement(directory: Arc<Directory>, typical: Arc<TypicalRequests>) -> Self {
+        Self { typical: Some(typical), ..Self::with_directory(directory) }
+    }
+
+    /// It adds to `reads` what is read through it.
+    pub(crate) fn noting(self, reads: &Arc<Mutex<Reads>>) -> Self {
+        Self { reads: Some(reads.clone()), ..self }
+    }
+
+    /// How a policy must read a label.
+    pub fn read_label(&self, id: Id, key: &str) -> Option<&str> {
+        if let Some(mut reads) = self.reads.as_deref().map(Reads::lock)
+            && !(reads.names || reads.labels.iter().any(|known| known == key))
+        {
+            reads.labels.push(key.to_owned());
+            reads.names = reads.labels.len() > MOST_LABELS_READ;
+        }
+        self.subject(id)?.labels.get(key).map(String::as_str)
+    }
+
+    /// How a policy must read a name.
+    pub fn read_name(&self, id: Id) -> Option<&Arc<str>> {
+        self.reads.iter().for_each(|reads| Reads::lock(reads).names = true);
+        Some(&self.subject(id)?.name)
     }
 
     /// Empty for a subject that it does not know.

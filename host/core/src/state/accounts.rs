@@ -64,7 +64,7 @@ pub fn post(
 }
 
 pub fn post_pending(state: &mut State, job: JobKey, class: ClassKey, tasks: i64) {
-    let asked = state[class].asked.clone();
+    let asked = state[class].grants.pending.clone();
     post(state, job, &asked, |it, amount| it.pending += i128::from(amount) * i128::from(tasks));
 }
 

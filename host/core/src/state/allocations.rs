@@ -1,5 +1,7 @@
 //! Gives a task its room on a node, and takes it back.
 
+use std::sync::Arc;
+
 use super::quotas::{self, Use};
 use super::tasks::Allocation;
 use super::{Phase, State, Topic, accounts, evictions};
@@ -62,6 +64,24 @@ pub fn release(state: &mut State, key: TaskKey) {
     occupy(state, class, &assignment, -1);
     count_resident(state, key, &assignment, -1);
     charge(state, job, &assignment.grant, -1);
+}
+
+/// For a grant that takes the same of the node.
+pub fn recharge(state: &mut State, task: TaskKey, grant: Arc<Grant>) {
+    let (job, old, is_leaving) =
+        (state[task].job, state[task].assignment().clone(), state[task].is_leaving());
+    let new = Assignment { node: old.node, grant };
+    if is_leaving {
+        evictions::set_leaving(state, task, false);
+    }
+    for (assignment, sign) in [(&old, -1), (&new, 1)] {
+        charge(state, job, &assignment.grant, sign);
+        count_resident(state, task, assignment, sign);
+    }
+    state.tasks[task].allocation_mut().assignment = new;
+    if is_leaving {
+        evictions::set_leaving(state, task, true);
+    }
 }
 
 pub fn expect_end(state: &mut State, task: TaskKey, ends: Millis) {

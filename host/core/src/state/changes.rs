@@ -3,7 +3,7 @@
 use crate::model::{ClassKey, Column, JobKey, Key, NodeKey, QueueKey};
 
 /// Counts changes. The default, [`Self::DAWN`], is before all of them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Stamp(u64);
 
 impl Stamp {
@@ -32,6 +32,10 @@ pub enum Topic {
     Layout,
     /// A node that has not changed itself may have begun to fit.
     Openings,
+    /// Whether a node that has not changed itself suits a request.
+    Suitability,
+    /// The typical requests.
+    Typical,
     /// What any equivalence class is granted.
     Grants,
     /// What any disruption budget has left.

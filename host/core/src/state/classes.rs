@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::layers::Image;
 use super::{Node, State};
-use crate::model::{Amounts, ClassKey, Grant, Lanes, Request, Table};
+use crate::model::{Amount, Amounts, ClassKey, Grant, Lanes, Request, Selector, Table};
 
 /// Unused classes are kept up to this number, since the same requests tend to come again.
 const IDLE_CLASSES_KEPT: usize = 4096;
@@ -17,26 +17,38 @@ pub struct EquivalenceClass {
     pub serial: u64,
     pub request: Arc<Request>,
     pub asked: Amounts,
+    /// Those without which no node suits it.
+    pub labels: Selector,
     pub grants: Grants,
     /// The lanes of `grants.least_on_node`.
     pub least: Lanes,
     pub image: Image,
     pub tasks: u64,
     pub asks: u32,
+    /// Its tasks that the typical requests have yet to count.
+    pub(super) arrivals: u64,
 }
 
 impl EquivalenceClass {
+    pub fn image_bytes(&self) -> Amount {
+        self.image.iter().map(|&(_, bytes)| bytes).fold(0, Amount::saturating_add)
+    }
+
     pub fn grant_on(&self, node: &Node) -> Option<&Arc<Grant>> {
-        self.grants.by_processor.get(node.processor)?.as_ref()
+        self.grants.by_kind.get(node.kind)?.as_ref()
     }
 }
 
-/// A request's grant on each processor.
+/// A request's grant on each kind of node.
 #[derive(Default)]
 pub struct Grants {
-    pub by_processor: Vec<Option<Arc<Grant>>>,
+    pub by_kind: Vec<Option<Arc<Grant>>>,
     pub least_on_node: Amounts,
+    /// With a flavor only if its selector names that alone.
     pub least_charge: Amounts,
+    /// The same for what a waiting task counts as.
+    pub pending: Amounts,
+    /// Without flavors.
     pub most_charge: Amounts,
 }
 
@@ -64,11 +76,13 @@ pub(super) fn add(state: &mut State, request: &Arc<Request>) -> ClassKey {
         serial,
         request: request.clone(),
         asked,
+        labels: state.constraints.required_labels(request),
         grants: Grants::default(),
         least: Lanes::ZERO,
         image,
         tasks: 0,
         asks: 0,
+        arrivals: 0,
     });
     state.classes.by_request.insert(request.clone(), key);
     state.class_mut(key).key
@@ -86,7 +100,8 @@ pub(super) fn drop_idle(state: &mut State) {
     for key in state.classes.table.keys() {
         if state[key].tasks == 0 {
             state.class_mut(key);
-            let class = state.classes.table.remove(key);
+            let mut class = state.classes.table.remove(key);
+            state.typical.collect(&mut class);
             state.classes.by_request.remove(&class.request);
             state.layers.release(class.image);
         }

@@ -1,6 +1,6 @@
 //! Nodes come, change and go.
 
-use super::{State, Topic, Transaction, configuration, grants, nominations, reservations};
+use super::{State, Topic, Transaction, configuration, flavors, grants, nominations, reservations};
 use crate::model::*;
 
 /// It starts offline, since its processor may have yet to be rated.
@@ -29,9 +29,18 @@ pub fn update_node(tx: &mut Transaction<'_>, key: NodeKey, spec: NodeSpec) -> Re
     let state = tx.lasting();
     if state[key].spec.labels != spec.labels {
         state.changes.mark(Topic::NodeLabels);
+        let has_moved = |state: &State, it: &PodSetAssignment| {
+            let topology =
+                state[it.set.class()].request.topology.as_ref().filter(|_| it.node() == key);
+            let label = topology.and_then(|topology| topology.required.as_ref());
+            label.is_some_and(|label| state[key].spec.labels.get(label) != spec.labels.get(label))
+        };
+        nominations::withdraw_where(state, |state, gang| {
+            gang.assignments.iter().any(|it| has_moved(state, it))
+        });
     }
     let node = &mut state.nodes.table[key];
-    let (id, old_processor) = (node.id, node.processor);
+    let (id, old_processor) = (node.id, state.processors.kind_of(node).processor);
     node.spec = spec;
     state.nodes.installed.add(&node.capacity, -1);
     install(state, key);
@@ -65,7 +74,7 @@ pub fn remove_node(tx: &mut Transaction<'_>, key: NodeKey) -> Result<(), Error> 
     state.layers.forget_node(key);
     let node = state.nodes.remove(key);
     state.nodes.installed.add(&node.capacity, -1);
-    grants::replace_stand_in(state, node.processor, node.id);
+    grants::replace_stand_in(state, state.processors.kind_of(&node).processor, node.id);
     state.changes.node_specs.mark(key, &mut state.changes.now);
     state.changes.mark(Topic::NodeLabels);
     state.changes.mark(Topic::Layout);
@@ -76,8 +85,8 @@ pub fn set_foreign_use(tx: &mut Transaction<'_>, key: NodeKey, used: &Quantities
     let state = tx.lasting();
     let foreign = state.intern(used);
     state.change_node(key, |node| {
-        node.used.subtract(&node.foreign);
-        node.used.add(&foreign);
+        node.used.add_amounts(&node.foreign, -1);
+        node.used.add_amounts(&foreign, 1);
         node.foreign = foreign;
     });
 }
@@ -120,8 +129,9 @@ fn install(state: &mut State, key: NodeKey) {
             configuration::review_queues(state);
         }
     }
+    let capacity = Space::installed(capacity, &state.resources);
     state.change_node(key, |node| node.capacity = capacity);
     let processor = grants::processor_of(state, key);
-    state.change_node(key, |node| node.processor = processor);
+    flavors::classify(state, key, processor);
     state.changes.node_specs.mark(key, &mut state.changes.now);
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{State, Topic, Transaction, quotas, reservations};
+use super::{State, Topic, Transaction, flavors, quotas, reservations};
 use crate::model::*;
 
 pub fn set_settings(tx: &mut Transaction<'_>, settings: Settings) {
@@ -16,7 +16,10 @@ pub fn set_settings(tx: &mut Transaction<'_>, settings: Settings) {
         ledger.settle(clock);
     }
     state.clock.configure(settings.period, settings.half_life);
-    state.settings = settings;
+    let old = std::mem::replace(&mut state.settings, settings);
+    if old.flavors != state.settings.flavors {
+        flavors::reclassify_all(state);
+    }
     state.changes.mark(Topic::Settings);
 }
 
@@ -47,7 +50,7 @@ pub fn forget_faded_queues(tx: &mut Transaction<'_>) {
 }
 
 pub(super) fn review_queues(state: &mut State) {
-    state.queues.derive();
+    state.queues.derive(&state.resources);
     quotas::rebuild(state);
     state.changes.mark(Topic::Queues);
 }
@@ -59,6 +62,7 @@ pub fn add_constraint(tx: &mut Transaction<'_>, constraint: Box<dyn Constraint>)
 
 pub fn note_new_suitability(tx: &mut Transaction<'_>) {
     tx.lasting().changes.mark(Topic::Layout);
+    tx.lasting().changes.mark(Topic::Suitability);
     note_openings(tx);
 }
 

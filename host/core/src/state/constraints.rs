@@ -19,6 +19,7 @@ impl Constraints {
 
     pub fn suits(&self, request: &Request, node: NodeId, spec: &NodeSpec) -> bool {
         is_selected(request, spec)
+            && has_a_domain(request, spec)
             && self.added.borrow().iter().all(|it| it.suits(request, node, spec))
     }
 
@@ -40,6 +41,9 @@ impl Constraints {
     ) -> Option<&'static str> {
         if !is_selected(request, spec) {
             return Some("does not match the selector");
+        }
+        if !has_a_domain(request, spec) {
+            return Some("lacks the label of its required topology");
         }
         self.added.borrow().iter().find_map(|constraint| constraint.objection(request, node, spec))
     }
@@ -72,6 +76,11 @@ impl Constraints {
 fn is_selected(request: &Request, spec: &NodeSpec) -> bool {
     let mut terms = request.selector.iter();
     terms.all(|(key, values)| spec.labels.get(key).is_some_and(|value| values.contains(value)))
+}
+
+fn has_a_domain(request: &Request, spec: &NodeSpec) -> bool {
+    let label = request.topology.as_ref().and_then(|topology| topology.required.as_ref());
+    label.is_none_or(|label| spec.labels.contains_key(label))
 }
 
 /// For a question that changes no fact: until this is dropped, the filters answer as if some

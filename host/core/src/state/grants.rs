@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Grants, Node, State, Topic, Transaction, classes, configuration};
+use super::flavors::NodeKind;
+use super::{Grants, Node, State, Topic, Transaction, accounts, classes, configuration};
 use crate::model::*;
 use crate::policy::Processor;
 
@@ -15,13 +16,21 @@ pub struct Processors {
     pub vcores: Vec<Amount>,
     /// The policy sets the charge and the eligible nodes, but not the cores that are set aside.
     pub keeps_requested_cores: bool,
+    pub kinds: Vec<NodeKind>,
+    /// A kind of node or a flavor is newer than the grants.
+    pub lacks_grants: bool,
 }
 
 impl Processors {
+    pub fn kind_of(&self, node: &Node) -> &NodeKind {
+        &self.kinds[node.kind]
+    }
+
     /// What the node adds to the cluster.
     pub fn capacity_of(&self, node: &Node) -> Amounts {
-        let mut added = node.capacity.clone();
-        *added.at(CORES) = self.vcores[node.processor];
+        let (mut added, kind) = (Amounts::clone(&node.capacity), self.kind_of(node));
+        *added.at(CORES) = self.vcores[kind.processor];
+        kind.flavors.iter().for_each(|&(plain, flavor)| *added.at(flavor) = added.get(plain));
         added
     }
 
@@ -54,7 +63,8 @@ pub(super) fn processor_of(state: &mut State, node: NodeKey) -> usize {
 /// For a node that is gone, or may have another processor now.
 pub(super) fn replace_stand_in(state: &mut State, processor: usize, gone: NodeId) {
     if state.processors.stand_ins[processor] == gone
-        && let Some(heir) = state.nodes.iter().find(|node| node.processor == processor)
+        && let Some(heir) =
+            state.nodes.iter().find(|it| state.processors.kind_of(it).processor == processor)
     {
         state.processors.set_stand_in(processor, heir.id);
     }
@@ -62,11 +72,14 @@ pub(super) fn replace_stand_in(state: &mut State, processor: usize, gone: NodeId
 
 /// Replaces the ratings of the processors from `first` on.
 pub fn rate(tx: &mut Transaction<'_>, first: usize, vcores: Vec<Amount>) {
-    let State { processors, nodes, .. } = tx.lasting();
-    processors.vcores.splice(first.., vcores);
-    let online = nodes.iter().filter(|node| node.online);
-    let cores = online.map(|node| processors.vcores[node.processor]).sum();
-    nodes.capacity.set(CORES, cores);
+    tx.lasting().processors.vcores.splice(first.., vcores);
+    sum_capacity(tx.lasting());
+}
+
+pub(super) fn sum_capacity(State { processors, nodes, .. }: &mut State) {
+    let mut capacity = Total::default();
+    nodes.iter().filter(|it| it.online).for_each(|it| capacity.add(&processors.capacity_of(it), 1));
+    nodes.capacity = capacity;
 }
 
 pub fn keep_requested_cores(tx: &mut Transaction<'_>) {
@@ -89,7 +102,21 @@ pub fn grant(tx: &mut Transaction<'_>, class: ClassKey, grants: Grants) {
 }
 
 pub fn regrant(tx: &mut Transaction<'_>, all: Vec<(ClassKey, Grants)>) {
+    let has_changed = all.iter().any(|(class, new)| tx[*class].grants.pending != new.pending);
+
+    let waiting: Vec<(JobKey, ClassKey)> = if has_changed {
+        tx.tasks
+            .values()
+            .filter(|task| task.placed().is_none())
+            .map(|it| (it.job, it.template.class))
+            .collect()
+    } else {
+        Vec::new()
+    };
+    waiting.iter().for_each(|&(job, class)| accounts::post_pending(tx.lasting(), job, class, -1));
     all.into_iter().for_each(|(class, grants)| grant(tx, class, grants));
+    waiting.iter().for_each(|&(job, class)| accounts::post_pending(tx.lasting(), job, class, 1));
+    tx.lasting().processors.lacks_grants = false;
     tx.lasting().changes.mark(Topic::Grants);
     configuration::note_new_suitability(tx);
 }

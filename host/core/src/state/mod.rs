@@ -13,6 +13,7 @@ pub mod cluster;
 pub mod configuration;
 mod constraints;
 pub mod evictions;
+pub mod flavors;
 pub mod grants;
 pub mod history;
 mod jobs;
@@ -26,6 +27,7 @@ mod quotas;
 pub mod reservations;
 mod tasks;
 mod transaction;
+pub mod typical;
 pub mod work;
 
 use std::collections::BTreeSet;
@@ -76,6 +78,7 @@ pub struct State {
     /// Oldest first.
     nominations: Vec<Arc<NominatedGang>>,
     constraints: Constraints,
+    typical: typical::Typical,
     changes: Changes,
 }
 
@@ -84,8 +87,8 @@ impl State {
     pub fn new(settings: Settings, now: Millis) -> Self {
         Self {
             clock: Clock::new(now, settings.period, settings.half_life),
+            resources: ResourceNames::new(&settings.flavors),
             settings,
-            resources: ResourceNames::default(),
             nodes: Nodes::default(),
             processors: Processors::default(),
             layers: Layers::default(),
@@ -102,6 +105,7 @@ impl State {
             reservations: Vec::new(),
             nominations: Vec::new(),
             constraints: Constraints::default(),
+            typical: typical::Typical::default(),
             changes: Changes::default(),
         }
     }
@@ -183,6 +187,22 @@ impl State {
         sum
     }
 
+    /// The same for what they take of their nodes.
+    pub fn least_on_nodes(&self, gang: &[PodSet]) -> Amounts {
+        let mut sum = Amounts::default();
+        gang.iter()
+            .for_each(|it| sum.add_times(&self[it.class()].grants.least_on_node, it.count.into()));
+        sum
+    }
+
+    /// Whether a maximum or limit over the job names a flavor.
+    pub fn caps_flavors_of(&self, job: JobKey) -> bool {
+        !self.settings.flavors.is_empty()
+            && self
+                .quotas_of(job)
+                .any(|quota| quota.max.iter().any(|(it, _)| self.resources.is_flavor(it)))
+    }
+
     /// Those that bound amounts, the nearest first: limits, and then maximums.
     pub fn caps_of(&self, job: JobKey) -> impl Iterator<Item = QuotaKey> {
         let all = self[job].limits.iter().chain(&self[self[job].queue].quotas);
@@ -219,6 +239,8 @@ impl State {
         let outcome = name(self);
         if self.resources.len() > known {
             self.changes.mark(Topic::Resources);
+            self.processors.lacks_grants |=
+                (known..self.resources.len()).any(|it| self.resources.is_flavor(it));
         }
         outcome
     }
@@ -256,6 +278,7 @@ readable! {
     reservations: [Arc<Reservation>],
     nominations: [Arc<NominatedGang>],
     constraints: Constraints,
+    typical: typical::Typical,
     changes: Changes,
 }
 

@@ -2,28 +2,33 @@
 
 use std::collections::{BTreeMap, btree_map};
 
-use crate::model::{Amount, Amounts, NodeId, NodeKey, NodeSpec, Resource, Table, TaskKey, Total};
+use rustc_hash::FxHashSet;
+
+use crate::model::{
+    Amount, Amounts, NodeId, NodeKey, NodeSpec, Resource, Space, Table, TaskKey, Total,
+};
 
 pub struct Node {
     pub id: NodeId,
     pub spec: NodeSpec,
-    pub processor: usize,
+    /// Its position among the kinds of node.
+    pub kind: usize,
     pub online: bool,
-    pub capacity: Amounts,
+    pub capacity: Space,
     /// By our tasks and by foreign use.
-    pub used: Amounts,
+    pub used: Space,
     pub foreign: Amounts,
     /// The parts of our use and of foreign use that never leave.
-    pub resident: Amounts,
+    pub resident: Space,
     pub foreign_resident: Amounts,
     /// Held for a job that has waited long.
-    pub reserved: Amounts,
+    pub reserved: Space,
     /// Held for tasks whose victims are still stopping.
-    pub nominated: Amounts,
+    pub nominated: Space,
     /// The part of `used` that is being evicted.
-    pub leaving: Amounts,
+    pub leaving: Space,
     /// What a task may take now.
-    pub free: Amounts,
+    pub free: Space,
     pub tasks: Vec<TaskKey>,
     /// Whether a reservation holds room here; there is at most one.
     pub is_reserved: bool,
@@ -31,9 +36,10 @@ pub struct Node {
 
 impl Node {
     /// The room there will be once evictions under way are done, reserved room included.
-    pub fn prospect(&self) -> Amounts {
-        // An adopted task may use a resource that the node does not have.
-        Amounts::from_fn(self.capacity.len().max(self.used.len()), |r| self.prospect_of(r))
+    pub fn prospect(&self) -> Space {
+        let mut room = self.unclaimed();
+        room.add(&self.leaving);
+        room
     }
 
     pub fn prospect_of(&self, r: Resource) -> Amount {
@@ -41,25 +47,57 @@ impl Node {
     }
 
     /// The most room that it will ever have.
-    pub fn ceiling(&self) -> Amounts {
+    pub fn ceiling(&self) -> Space {
         let mut room = self.capacity.clone();
         room.subtract(&self.resident);
-        room.subtract(&self.foreign_resident);
+        room.add_amounts(&self.foreign_resident, -1);
+        room
+    }
+
+    pub fn unused(&self) -> Space {
+        let mut room = self.capacity.clone();
+        room.subtract(&self.used);
         room
     }
 
     /// What is neither used nor nominated; it may be less than nothing.
-    pub fn unclaimed(&self) -> Amounts {
-        let mut room = self.prospect();
-        room.subtract(&self.leaving);
+    pub fn unclaimed(&self) -> Space {
+        let mut room = self.unused();
+        room.subtract(&self.nominated);
         room
     }
 
-    fn work_out_free(&self) -> Amounts {
-        Amounts::from_fn(if self.online { self.capacity.len() } else { 0 }, |r| {
+    /// For a job that has reserved those nodes.
+    pub fn free_to(&self, reserved: &FxHashSet<NodeKey>) -> Space {
+        if reserved.contains(&self.id.key) { self.unclaimed() } else { self.free.clone() }
+    }
+
+    pub fn shares_devices(&self) -> bool {
+        [&self.capacity, &self.used, &self.nominated, &self.reserved]
+            .iter()
+            .any(|it| it.has_fractions())
+    }
+
+    fn work_out_free(&self) -> Space {
+        if self.online && self.shares_devices() {
+            return self.work_out_free_devices();
+        }
+        Space::from(Amounts::from_fn(if self.online { self.capacity.len() } else { 0 }, |r| {
             let uncovered = (self.nominated.get(r) - self.leaving.get(r)).max(0);
             (self.capacity.get(r) - self.used.get(r) - uncovered - self.reserved.get(r)).max(0)
-        })
+        }))
+    }
+
+    /// What is free both now and once evictions under way are done.
+    fn work_out_free_devices(&self) -> Space {
+        let mut free = self.unused();
+        free.subtract(&self.reserved);
+        for (resource, _) in self.nominated.nonzero() {
+            let mut later = self.prospect();
+            later.subtract(&self.reserved);
+            free.lower_in(resource, &later);
+        }
+        free.clamped()
     }
 }
 
@@ -100,16 +138,16 @@ impl Nodes {
     /// It starts offline, with no capacity.
     pub(super) fn add(&mut self, spec: NodeSpec) -> NodeId {
         let name = spec.name.clone();
-        let [capacity, used, foreign, reserved, nominated, leaving, free] = Default::default();
+        let [capacity, used, resident, reserved, nominated, leaving, free] = Default::default();
         let key = self.table.insert(|serial, key| Node {
             id: NodeId { serial, key },
             spec,
-            processor: 0,
+            kind: 0,
             online: false,
             capacity,
             used,
-            foreign,
-            resident: Amounts::default(),
+            foreign: Amounts::default(),
+            resident,
             foreign_resident: Amounts::default(),
             reserved,
             nominated,

@@ -36,6 +36,8 @@ pub struct Queue {
     pub free_riders: u32,
     /// It has a guarantee on its path, or preempts by priority.
     pub may_evict: bool,
+    /// A guarantee on its path names a flavor.
+    pub is_guaranteed_flavors: bool,
     /// For one that evicts down to its maximum.
     pub over_max_since: Option<Millis>,
     /// Whose tasks were evicted since one of its own last ended by itself.
@@ -71,6 +73,16 @@ impl Queue {
         self.is_borrower()
             || self.free_riders > 0
             || self.own_tasks > 0 && (0..resources).any(is_unnamed)
+    }
+
+    /// How much more of a flavor its guarantee covers. `None` if it names no flavor of that
+    /// resource. Naming one guarantees none of the others, unless the plain resource is named too.
+    pub fn guarantee_left(&self, names: &ResourceNames, flavor: Resource) -> Option<Amount> {
+        let (plain, left) =
+            (names.plain(flavor), |it| Some(self.guaranteed.get(it)? - self.prospect(it)));
+        let is_named =
+            self.guaranteed.iter().any(|(it, _)| it != plain && names.plain(it) == plain);
+        is_named.then(|| left(flavor).or(left(plain)).unwrap_or(0))
     }
 
     fn enforces_max(&self) -> bool {
@@ -172,7 +184,7 @@ impl Queues {
     }
 
     /// Works out what each queue has from its ancestors.
-    pub(super) fn derive(&mut self) {
+    pub(super) fn derive(&mut self, names: &ResourceNames) {
         self.countable.iter().for_each(|(it, most)| self.table[ROOT].max.tighten(it, most));
         for key in self.keys() {
             let mut limit = self.table[key].max.clone();
@@ -180,7 +192,10 @@ impl Queues {
                 self.table[key].parent.iter().flat_map(|&it| self.table[it].limit.iter());
             inherited.for_each(|(resource, bound)| limit.tighten(resource, bound));
             let has_guarantee = self.path_from(key).any(|queue| !queue.guaranteed.is_empty());
+            let has_flavors =
+                self.path_from(key).any(|it| !names.flavors_in(&it.guaranteed).is_empty());
             let queue = &mut self.table[key];
+            queue.is_guaranteed_flavors = has_flavors;
             (queue.limit, queue.may_evict) = (limit, has_guarantee || queue.spec.preemption.within);
             queue.over_max_since = queue.over_max_since.filter(|_| queue.enforces_max());
         }
@@ -244,6 +259,7 @@ impl Queues {
             own_tasks: 0,
             free_riders: 0,
             may_evict: false,
+            is_guaranteed_flavors: false,
             over_max_since: None,
             marks: FxHashSet::default(),
         });

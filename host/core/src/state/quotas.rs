@@ -105,11 +105,15 @@ impl Quota {
         self.narrow(room, if lets_some_in { &[] } else { &holds });
     }
 
-    /// Whether it would have room for the charge if all tasks ended that can.
     pub fn could_take(&self, charge: &Amounts) -> bool {
+        self.ceiling().admit(charge)
+    }
+
+    /// The room that it would have if all tasks ended that can.
+    pub fn ceiling(&self) -> Bounds {
         let mut room = self.max.clone();
-        room.spend(&self.resident);
-        room.admit(charge)
+        room.spend(&self.resident, 1);
+        room
     }
 
     pub fn has_place_for(&self, job: &Job) -> bool {

@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::{Hold, State, Transaction, quotas};
-use crate::model::{Amount, Assignments, Gang, JobKey, Millis, NodeKey, QuotaKey, TaskId, TaskKey};
+use crate::model::{
+    Amount, Amounts, Assignments, Gang, JobKey, Millis, NodeKey, QuotaKey, TaskId, TaskKey,
+};
 
 #[derive(Clone)]
 pub struct Reservation {
@@ -13,6 +17,8 @@ pub struct Reservation {
     pub assignments: Assignments,
     /// The tasks on those nodes that must end first.
     pub awaited: Vec<(TaskId, NodeKey)>,
+    /// What it counts on being charged of each flavor.
+    pub flavors: Amounts,
     /// How many of its job's caps it holds, the nearest first.
     pub caps: usize,
     pub precedence: i64,
@@ -22,6 +28,12 @@ pub struct Reservation {
 }
 
 impl Reservation {
+    pub fn charge(&self, state: &State) -> Amounts {
+        let mut charge = state.least_charge(&self.gang);
+        charge.raise_to(&self.flavors);
+        charge
+    }
+
     pub fn has_nodes(&self) -> bool {
         !self.assignments.is_empty()
     }
@@ -41,6 +53,10 @@ impl Reservation {
 pub fn of(state: &State, job: JobKey) -> Option<&Reservation> {
     let all = if state[job].has_reservation { &state.reservations[..] } else { &[] };
     all.iter().find(|reservation| reservation.job == job).map(Arc::as_ref)
+}
+
+pub fn nodes_of(state: &State, job: JobKey) -> FxHashSet<NodeKey> {
+    of(state, job).iter().flat_map(|held| &held.assignments).map(|it| it.node()).collect()
 }
 
 /// It takes the place of the job's present one, or else goes ahead of those of lower precedence.

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::asks::{self, End};
 use super::{
     Job, Ledger, Phase, Stamp, State, Task, Transaction, accounts, allocations, marks, nominations,
-    quotas, reservations,
+    quotas, reservations, typical,
 };
 use crate::model::*;
 use crate::policy::Subject;
@@ -108,6 +108,7 @@ impl NewTask<'_> {
             phase: Phase::Waiting,
         });
         state.critical_tasks += u32::from(self.spec.critical);
+        typical::count(state, self.class, (!self.spec.resident).into());
         state[key].id
     }
 }

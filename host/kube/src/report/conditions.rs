@@ -149,6 +149,8 @@ fn reason_of(why: &WaitReason) -> Option<&'static str> {
         WaitReason::GangIncomplete { .. } => "GangIncomplete",
         WaitReason::Held { .. } => "HeldByPolicy",
         WaitReason::NeverFits
+        | WaitReason::NoDomainFits { .. }
+        | WaitReason::NoRoomInDomain { .. }
         | WaitReason::NodesDown
         | WaitReason::NoRoom
         | WaitReason::NoRoomForGang { .. }

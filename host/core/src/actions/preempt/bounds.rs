@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::laws::{Gangs, Preemptor, PrunedTree, Victim};
-use crate::model::{Amount, Amounts, NodeKey, PodSet, Resource, TaskKey};
+use crate::model::{Amount, NodeKey, PodSet, Resource, TaskKey};
 use crate::state::State;
 
 /// An upper bound on what any lawful choice of some victims frees of one resource.
@@ -44,10 +44,7 @@ pub fn might_hold(
     sets: &[PodSet],
     nodes: &[NodeKey],
 ) -> bool {
-    let (mut wanted, mut gangs) = (Amounts::default(), Gangs::default());
-    for set in sets {
-        wanted.add_times(&state[set.class()].grants.least_on_node, set.count.into());
-    }
+    let (wanted, mut gangs) = (state.least_on_nodes(sets), Gangs::default());
     wanted.nonzero().all(|(resource, wanted): (Resource, Amount)| {
         let rooms = nodes.iter().map(|&node| preemptor.room_on(&state[node], resource).max(0));
         let lacking = wanted - rooms.fold(0, Amount::saturating_add);

@@ -23,7 +23,7 @@ pub struct Layouts<'a, K> {
     /// Those with the fewest possible victims first, then by name.
     nodes: Vec<NodeKey>,
     /// If all of those went.
-    rooms: FxHashMap<NodeKey, Amounts>,
+    rooms: FxHashMap<NodeKey, Space>,
     rate: fn(&Plan) -> K,
     best: Option<Plan>,
     looks: usize,
@@ -48,14 +48,10 @@ impl<'a, K: Ord> Layouts<'a, K> {
         let nodes = order.into_iter().map(|(.., node)| node).collect();
         let mut search = Self { scope, sets, nodes, rooms, rate, best: None, looks: 0 };
 
-        let domains = Bins::new(&cx.tx, sets, search.nodes.clone(), &Node::prospect).domains();
-        let mut is_possible = false;
-        for domain in domains {
-            let verdict = search.pack(&cx.tx, domain);
-            is_possible |= !matches!(verdict, Verdict::Impossible);
-            if let Some(layout) = verdict.found().filter(|_| search.looks < MOST_LOOKS) {
-                search.try_layout(cx, layout)?;
-            }
+        let verdict = search.pack(&cx.tx);
+        let is_possible = !matches!(verdict, Verdict::Impossible);
+        if let Some(layout) = verdict.found() {
+            search.try_layout(cx, layout)?;
         }
         if is_possible && sets.iter().map(|set| set.count).sum::<u32>() <= FEW_TASKS {
             search.try_every(cx, &mut Assignments::new(), (0, 0, 0))?;
@@ -64,9 +60,14 @@ impl<'a, K: Ord> Layouts<'a, K> {
     }
 
     /// Under the rules about other tasks if it can, though evictions may change what they say.
-    fn pack(&self, state: &State, nodes: Vec<NodeKey>) -> Verdict<Assignments> {
-        let room_on = |node: &Node| self.rooms[&node.id.key].clone();
-        let mut bins = Bins::new(state, self.sets, nodes, &room_on);
+    fn pack(&self, state: &State) -> Verdict<Assignments> {
+        let room_on = |node: &Node| self.rooms.get(&node.id.key).cloned();
+        let mut bins = Bins::new(
+            state,
+            self.sets,
+            self.scope.preemptor.within.clone(),
+            (&self.nodes, &room_on),
+        );
         bins.arrange(Rules::Lasting).map(|layout| {
             let may_filter = state.constraints().may_filter();
             may_filter.then(|| bins.arrange(Rules::All).found()).flatten().unwrap_or(layout)
@@ -99,7 +100,11 @@ impl<'a, K: Ord> Layouts<'a, K> {
                 .for_each(|it| room.subtract(&it.on_node()));
             let grant =
                 filter::fitting(state, &state[template.class], &state[node], &room, Rules::Lasting);
-            if let Some(assignment) = grant.map(|grant| Assignment { node, grant: grant.clone() }) {
+            let grant =
+                grant.filter(|it| self.scope.preemptor.within.slots(template.class, node, it) > 0);
+            if let Some(assignment) =
+                grant.map(|it| Assignment { node, grant: it.on_devices_in(&room) })
+            {
                 layout.push(PodSetAssignment { set: PodSet { template, count: 1 }, assignment });
                 self.try_every(cx, layout, (set, placed + 1, position))?;
                 layout.pop();
@@ -117,9 +122,10 @@ impl<'a, K: Ord> Layouts<'a, K> {
 }
 
 /// With how many tasks would go.
-fn most_room(state: &State, scope: Scope<'_>, node: &Node, gangs: &mut Gangs) -> (Amounts, usize) {
-    let room = |resource| scope.preemptor.room_on(node, resource);
-    let (mut room, mut victims) = (Amounts::from_fn(state.resources().len(), room), 0);
+fn most_room(state: &State, scope: Scope<'_>, node: &Node, gangs: &mut Gangs) -> (Space, usize) {
+    let (mut room, mut victims) = (node.prospect(), 0);
+    let firm = |it| room.get(it) - scope.preemptor.room_on(node, it);
+    room.add_amounts(&Amounts::from_fn(state.resources().len(), firm), -1);
     for &task in node.tasks.iter().filter(|it| scope.only.is_none_or(|only| only.contains(it))) {
         let mut might_go = false;
         Victim::each_of(state, task, (scope.tree, gangs), |_| might_go = true);

@@ -2,6 +2,7 @@
 
 mod appraisal;
 mod bounds;
+mod domains;
 mod layouts;
 mod maximums;
 mod plan;

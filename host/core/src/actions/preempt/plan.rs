@@ -44,6 +44,9 @@ impl Plan {
         layout: Assignments,
         looks: &mut usize,
     ) -> Result<Option<Self>, Fault> {
+        if !preemptor.within.holds(&layout) {
+            return Ok(None);
+        }
         let (need, mut offers) = (Need::of_layout(&cx.tx, preemptor, &layout), Vec::new());
         *looks += need.gather(&cx.tx, (tree, &mut Gangs::default()), &mut offers);
         offers.retain(|offer| {

@@ -7,7 +7,9 @@ use super::{room, search};
 use crate::actions::{Context, Pass};
 use crate::index::{AskKind, ClassMask, Cluster, PreFilter, QueueFilter};
 use crate::laws::{Preemptor, Rights, due};
-use crate::model::{Arrival, Backfill, ClassKey, JobKey, PodSet, QueueKey, ROOT};
+use crate::model::{
+    Amounts, Arrival, Backfill, ClassKey, JobKey, PodSet, QueueKey, ROOT, Resources,
+};
 use crate::placement::feasibility::{has_place, lacks_only_room};
 use crate::policy::{Fault, Rank};
 use crate::state::State;
@@ -19,8 +21,10 @@ enum Standing {
     Ranked(SmallVec<[Rank; 4]>),
 }
 
-/// Gangs of one kind have the same plan: a leaf, rights, and each pod set's class, priority and count.
-type GangKind = (QueueKey, Rights, SmallVec<[(ClassKey, i32, u32); 1]>);
+/// Gangs of one kind have the same plan: a leaf, the rights and the charge on each choice of flavors,
+/// and each pod set's class, priority and count.
+type GangKind =
+    (QueueKey, SmallVec<[(Rights, Amounts, Resources); 1]>, SmallVec<[(ClassKey, i32, u32); 1]>);
 
 pub fn serve(cx: &mut Context<'_>, pass: &mut Pass<'_>) -> Result<(), Fault> {
     if !cx.tx.settings().preemption {
@@ -74,11 +78,19 @@ fn serve_job(
     let mut choice = 0;
     while let Some(gang) = cx.tx[job].gang(choice) {
         let kind = gang.iter().map(|set| (set.class(), set.template.priority, set.count));
-        if let Some(preemptor) = preemptor_of(&cx.tx, job, &gang)
+        let preemptors = preemptors_of(&cx.tx, job, &gang);
+        let bids = preemptors
+            .iter()
+            .map(|it| (it.rights.clone(), it.charge.clone(), it.within.closed_flavors.clone()));
+        // Those that it has tie it to their domain.
+        let is_tied = (runs_tasks || cx.tx[job].nominated > 0)
+            && gang.iter().any(|set| cx.tx[set.class()].request.topology.is_some());
+        if let Some(preemptor) = preemptors.first()
             && (is_singular
+                || is_tied
                 || runs_tasks && preemptor.outranks_its_own(&cx.tx)
-                || planless.insert((leaf, preemptor.rights.clone(), kind.collect())))
-            && room::make(cx, pass, &preemptor, (job, &gang))?
+                || planless.insert((leaf, bids.collect(), kind.collect())))
+            && room::make(cx, pass, &preemptors, (job, &gang))?
         {
             return Ok(true);
         }
@@ -87,16 +99,18 @@ fn serve_job(
     Ok(false)
 }
 
-/// `None` unless the gang has waited its delay, is within its limits, and has some right to evict.
-fn preemptor_of(state: &State, job: JobKey, gang: &[PodSet]) -> Option<Preemptor> {
-    if due(state, &state[job], gang) > state.now() {
-        return None;
+/// None unless the gang has waited its delay. Each is within its limits, and has some right to evict.
+fn preemptors_of(state: &State, job: JobKey, gang: &[PodSet]) -> SmallVec<[Preemptor; 1]> {
+    if due(state, &state[job], gang) > state.now() || !has_place(state, job) {
+        return SmallVec::new();
     }
-    let preemptor = Preemptor::of(state, job, gang);
-    let is_within =
-        |limit| preemptor.lacks_under(state, limit, &preemptor.charge).all(|it| it.1 <= 0);
-    let may_ask = has_place(state, job) && state.limits_of(job).all(is_within);
-    (may_ask && preemptor.has_rights(state)).then_some(preemptor)
+    let mut all = Preemptor::each_of(state, job, gang);
+    all.retain(|preemptor| {
+        let is_within =
+            |limit| preemptor.lacks_under(state, limit, &preemptor.charge).all(|it| it.1 <= 0);
+        state.limits_of(job).all(is_within) && preemptor.has_rights(state)
+    });
+    all
 }
 
 /// Under `none`, nobody who ranks behind this may start, by eviction or otherwise.
@@ -131,10 +145,11 @@ fn hopeful_classes(cx: &mut Context<'_>) -> FxHashMap<QueueKey, ClassMask> {
     let kinds: Vec<AskKind> = cx.index.preemptors.get(&cx.tx).kinds().collect();
     for AskKind { leaf, template, is_mixed } in kinds {
         let mask = cx.pending().unschedulable.mask_of(template.class);
-        let preemptor = Preemptor::any_with(&cx.tx, leaf, template, is_mixed);
+        let preemptors = Preemptor::any_with(&cx.tx, leaf, template, is_mixed);
         if hopeful.get(&leaf).is_none_or(|known| known & mask == 0)
-            && preemptor.has_rights(&cx.tx)
-            && search::has_hope(cx, &preemptor, template.class)
+            && preemptors
+                .iter()
+                .any(|it| it.has_rights(&cx.tx) && search::has_hope(cx, it, template.class))
         {
             for queue in cx.tx.queues().path_from(leaf) {
                 *hopeful.entry(queue.id.key).or_default() |= mask;

@@ -6,38 +6,79 @@ use rustc_hash::FxHashSet;
 
 use super::layouts::Layouts;
 use super::plan::{Plan, Scope};
-use super::{bounds, search};
+use super::{bounds, domains, search};
 use crate::actions::{Context, Pass};
 use crate::index::Behalf;
 use crate::laws::{Gangs, Guarantees, Need, Preemptor, PrunedTree, Victim};
 use crate::model::*;
 use crate::outcome::{Decision, EvictionCause, Nomination, Preemption};
 use crate::placement::filter::in_admitted_order;
-use crate::placement::{Pace, Room, hardest_first, place};
+use crate::placement::{Level, Pace, Reach, Room, devices, place};
 use crate::policy::Fault;
 use crate::state::{Node, State, evictions, nominations};
 
-/// Returns whether it found a plan, which is then under way.
+/// Of a level's domains, so many that have a plan are compared.
+const MOST_DOMAINS: usize = 8;
+
+/// Returns whether it found a plan for one of the gang's preemptors, which is then under way.
 pub fn make(
     cx: &mut Context<'_>,
     pass: &mut Pass<'_>,
-    preemptor: &Preemptor,
+    preemptors: &[Preemptor],
     (job, gang): (JobKey, &[PodSet]),
 ) -> Result<bool, Fault> {
     evictions::overlook_leavers(&mut cx.tx, true);
-    let sets = hardest_first(&cx.tx, gang);
-    cx.index.harms.ask_on_behalf_of(&cx.tx, Behalf::Ask(job, sets[0].template));
-    let Some(plan) = draft(cx, preemptor, (job, &sets))? else { return Ok(false) };
-    // Priority alone does not let a task take room that backfill keeps for another job.
-    let is_coming = |it: &PodSetAssignment| cx.tx[it.node()].leaving.nonzero().next().is_some();
-    let is_lawful = !plan.victims.is_empty()
-        || preemptor.is_entitled(&cx.tx)
-        || preemptor.overrides_a_reservation(&cx.tx, &plan.layout)
-        || preemptor.might_reclaim(&cx.tx) && plan.layout.iter().any(is_coming);
-    if is_lawful {
-        carry_out(cx, pass, job, &plan);
+    let mut reach = Reach::later(cx.cluster(), job, gang, Bounds::default());
+    cx.index.scores.take_fault()?;
+    cx.index.harms.ask_on_behalf_of(&cx.tx, Behalf::Ask(job, reach.sets[0].template));
+    let mut plans = Vec::new();
+    for preemptor in preemptors {
+        reach.within = Within { refused: reach.within.refused, ..preemptor.within.clone() };
+        let preemptor = Preemptor { within: reach.within.clone(), ..preemptor.clone() };
+        for level in [Level::Preferred, Level::Required] {
+            let found = plans_at(cx, &preemptor, (job, &reach), level)?.into_iter();
+            plans.extend(found.map(|plan| (!preemptor.is_entitled(&cx.tx), level, plan)));
+        }
     }
-    Ok(is_lawful)
+    let best = plans.into_iter().min_by_key(|(is_borrowing, level, plan)| {
+        let names = plan.layout.iter().map(|it| cx.tx[it.node()].spec.name.as_str());
+        (plan.score().gravity(), *is_borrowing, *level, plan.score(), names.min())
+    });
+    Ok(best.map(|(.., plan)| carry_out(cx, pass, job, &plan)).is_some())
+}
+
+fn plans_at(
+    cx: &mut Context<'_>,
+    preemptor: &Preemptor,
+    (job, reach): (JobKey, &Reach),
+    level: Level,
+) -> Result<Vec<Plan>, Fault> {
+    let domains = match reach.label(level) {
+        Some(_) => domains::by_promise(cx, preemptor, reach, level)?,
+        None if level == Level::Required => vec![reach.within.clone()],
+        None => Vec::new(),
+    };
+    let mut plans = Vec::new();
+    for within in domains {
+        let preemptor = Preemptor { within, ..preemptor.clone() };
+        plans.extend(
+            draft(cx, &preemptor, (job, &reach.sets))?
+                .filter(|it| is_lawful(&cx.tx, &preemptor, it)),
+        );
+        if plans.len() == MOST_DOMAINS {
+            break;
+        }
+    }
+    Ok(plans)
+}
+
+/// Priority alone does not let a task take room that backfill keeps for another job.
+fn is_lawful(state: &State, preemptor: &Preemptor, plan: &Plan) -> bool {
+    let is_coming = |it: &PodSetAssignment| state[it.node()].leaving.nonzero().next().is_some();
+    !plan.victims.is_empty()
+        || preemptor.is_entitled(state)
+        || preemptor.overrides_a_reservation(state, &plan.layout)
+        || preemptor.might_reclaim(state) && plan.layout.iter().any(is_coming)
 }
 
 fn draft(
@@ -50,7 +91,8 @@ fn draft(
     }
     let is_lone = matches!(sets, [PodSet { count: 1, .. }]);
     let layout = if is_lone {
-        let Some(plan) = search::best_node(cx, preemptor, sets[0].template)? else {
+        let Some(plan) = search::best_node(cx, (preemptor, &preemptor.within), sets[0].template)?
+        else {
             // Under a maximum more is contested, and so more may be borrowed.
             let may_help = preemptor.exceeds_a_maximum(&cx.tx);
             return if may_help { improve(cx, preemptor, sets, None) } else { Ok(None) };
@@ -138,7 +180,8 @@ fn task_by_task(
     (job, sets): (JobKey, &[PodSet]),
 ) -> Result<Option<Assignments>, Fault> {
     let start = cx.tx.savepoint();
-    let mut room = AfterEvictions { cx, preemptor, job, fault: None };
+    let mut room =
+        AfterEvictions { cx, preemptor, within: preemptor.within.clone(), job, fault: None };
     let (layout, fault) = (place(sets, &mut room), room.fault);
     cx.tx.roll_back(start);
     fault.map_or(Ok(layout), Err)
@@ -148,6 +191,8 @@ fn task_by_task(
 struct AfterEvictions<'a, 't> {
     cx: &'a mut Context<'t>,
     preemptor: &'a Preemptor,
+    /// With what is left of its flavors.
+    within: Within,
     job: JobKey,
     fault: Option<Fault>,
 }
@@ -162,17 +207,18 @@ impl Room for AfterEvictions<'_, '_> {
     }
 
     fn candidate(&mut self, first: PodSet) -> Option<NodeKey> {
-        let plan = search::best_node(self.cx, self.preemptor, first.template);
+        let plan = search::best_node(self.cx, (self.preemptor, &self.within), first.template);
         let plan = plan.map_err(|fault| self.fault = Some(fault)).ok()??;
         plan.tasks().for_each(|task| self.cx.tx.set_leaving(task, true));
         Some(plan.layout[0].node())
     }
 
-    fn left_on<'n>(&'n self, node: &'n Node) -> Cow<'n, Amounts> {
+    fn left_on<'n>(&'n self, node: &'n Node) -> Cow<'n, Space> {
         Cow::Owned(node.prospect())
     }
 
     fn take(&mut self, taken: &PodSetAssignment) {
+        self.within.flavors.spend(&taken.grant().charge, 1);
         self.cx.tx.nominate(self.job, taken.set.class(), &taken.assignment, 1);
     }
 }
@@ -185,8 +231,13 @@ fn carry_out(cx: &mut Context<'_>, pass: &mut Pass<'_>, job: JobKey, plan: &Plan
         false => EvictionCause::Guarantee { preemptor, name: name.clone(), queue: queue.clone() },
     });
     let tx = &mut cx.tx;
-    let layout = in_admitted_order(tx, &plan.layout).expect("the rules admit a plan's layout");
-    layout.iter().for_each(|it| tx.nominate(job, it.set.class(), &it.assignment, 1));
+    let layout = devices::lay_out(tx, &plan.layout, &Node::prospect);
+    let mut layout = in_admitted_order(tx, layout.as_ref().unwrap_or(&plan.layout))
+        .expect("the rules admit a plan's layout");
+    for PodSetAssignment { set, assignment } in &mut layout {
+        assignment.grant = assignment.grant.on_devices_in(&tx[assignment.node].prospect());
+        tx.nominate(job, set.class(), assignment, 1);
+    }
     let gang = nominations::confirm(tx, job, layout, evictions.iter().map(|it| it.task).collect());
     let nominations: Vec<Nomination> = (gang.tasks.iter().zip(&gang.assignments))
         .map(|(&task, it)| Nomination { task: tx[task].id, job: preemptor, node: tx[it.node()].id })

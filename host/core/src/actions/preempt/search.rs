@@ -1,5 +1,6 @@
 //! Finds the node where one task costs the least harm.
 
+use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::appraisal::appraise;
@@ -35,27 +36,34 @@ pub fn hopeful_nodes(cx: &mut Context<'_>, preemptor: &Preemptor, class: ClassKe
             search.unchecked.extend(need.map(|_| node));
             offers.clear();
         }
-        search
-            .unchecked
-            .iter()
-            .chain(search.planned.keys())
-            .chain(&search.barren)
-            .copied()
-            .collect()
+        let all = search.unchecked.iter().chain(search.planned.keys()).chain(&search.barren);
+        all.copied().filter(|&node| is_open(&cx.tx, &preemptor.within, class, node)).collect()
+    })
+}
+
+/// What one task would cost on each node where it has a plan.
+pub fn scores(
+    cx: &mut Context<'_>,
+    preemptor: &Preemptor,
+    template: Template,
+) -> Result<FxHashMap<NodeKey, Score>, Fault> {
+    with_search(cx, preemptor, template.class, |cx, search| {
+        plan_unchecked(cx, (preemptor, template), &preemptor.within, search)?;
+        Ok(search.planned.iter().filter_map(|(&node, score)| Some((node, (*score)?.0))).collect())
     })
 }
 
 pub fn best_node(
     cx: &mut Context<'_>,
-    preemptor: &Preemptor,
+    (preemptor, within): (&Preemptor, &Within),
     template: Template,
 ) -> Result<Option<Plan>, Fault> {
     with_search(cx, preemptor, template.class, |cx, search| {
-        plan_nodes(cx, (preemptor, template), &search.unchecked.clone(), search)?;
-        search.unchecked.clear();
+        plan_unchecked(cx, (preemptor, template), within, search)?;
         // A constraint or a budget may have changed its mind about a node that did not change.
         loop {
             let scores = search.planned.iter().filter_map(|(&node, score)| Some(((*score)?, node)));
+            let scores = scores.filter(|&(_, node)| is_open(&cx.tx, within, template.class, node));
             let Some((score, node)) = scores.min() else { return Ok(None) };
             search.planned.remove(&node);
             let plan = plan_nodes(cx, (preemptor, template), &[node], search)?;
@@ -64,6 +72,24 @@ pub fn best_node(
             }
         }
     })
+}
+
+fn is_open(state: &State, within: &Within, class: ClassKey, node: NodeKey) -> bool {
+    let grant = || state[class].grant_on(state.nodes().get(node)?);
+    within.is_anywhere() || grant().is_some_and(|grant| within.slots(class, node, grant) > 0)
+}
+
+fn plan_unchecked(
+    cx: &mut Context<'_>,
+    asker: (&Preemptor, Template),
+    within: &Within,
+    search: &mut Search,
+) -> Result<(), Fault> {
+    let (open, closed): (Vec<NodeKey>, _) =
+        search.unchecked.iter().partition(|&&node| is_open(&cx.tx, within, asker.1.class, node));
+    plan_nodes(cx, asker, &open, search)?;
+    search.unchecked = closed;
+    Ok(())
 }
 
 /// Scores the nodes, and returns the plan for the last that has one.
@@ -101,7 +127,7 @@ fn plan_nodes(
         let choice = selection.choose(preemptor.rights.guarantees());
         let score = choice.as_ref().map(|choice| {
             let victims = choice.taken.iter().map(|&position| &offers[position].victim);
-            (Score::of(victims, choice.breaks_a_guarantee), order.position(node).name)
+            (Score::of(victims, choice.breaks_a_guarantee), order.scales().name_rank(node))
         });
         search.planned.insert(node, score);
         last = choice.map(|choice| (node, range, choice)).or(last);
@@ -125,7 +151,7 @@ fn gather(
     let (node, start) = (state.nodes().get(node)?, offers.len());
     let grant = filter::suitable(state, &state[search.class], node);
     let grant = grant.filter(|it| node.online && it.on_node.fits_in(&node.capacity))?;
-    let need = Need::on_node(preemptor, node, &grant.on_node);
+    let need = Need::on_node(preemptor, node, grant);
     need.gather(state, (&search.tree, gangs), offers);
     let mut charged = Amounts::default();
     offers[start..].iter().for_each(|offer| charged.add(&offer.victim.charge));

@@ -5,7 +5,9 @@ use rustc_hash::FxHashSet;
 
 use super::{blocker, hold_quota, is_outlasted, is_under_every_cap, quota, with_nodes};
 use crate::actions::{Context, Pass, start};
-use crate::model::{Amounts, JobKey, Millis, NodeKey};
+use crate::index::Cluster;
+use crate::model::{JobKey, Millis, NodeKey, Space};
+use crate::placement::Reach;
 use crate::placement::endings::{kept_by, likely_wait};
 use crate::placement::feasibility::{fits_in_time, has_place};
 use crate::policy::Fault;
@@ -72,9 +74,9 @@ fn review(
     let Reservation { job, ref gang, .. } = *held;
     if cx.ranking().is_held(job)?
         || !has_place(&cx.tx, job)
-        || !is_under_every_cap(&cx.tx, job, gang)
+        || !is_under_every_cap(&cx.tx, held)
         || !fits_in_time(cx.cluster(), job, gang)
-        || held.review_at <= cx.tx.now() && is_outlasted(&cx.tx, job, gang)
+        || held.review_at <= cx.tx.now() && is_outlasted(&cx.tx, held)
     {
         return Ok(Outcome::Ends);
     }
@@ -87,7 +89,9 @@ fn review(
     let is_mixed = gang.len() > 1 || cx.tx.constraints().may_filter();
     if !pass.is_spent(&cx.tx)
         && (start::gang(cx, pass, job, gang, None)
-            || is_mixed && start::as_laid_out(cx, pass, (job, gang), &held.assignments, None))
+            || is_mixed
+                && is_in_reach(cx.cluster(), held)
+                && start::on_nodes_of(cx, pass, (job, gang), &held.assignments))
     {
         return Ok(Outcome::Ends);
     }
@@ -96,8 +100,14 @@ fn review(
     let kept = if let Outcome::Becomes(new) = &outcome { new } else { held };
     if let Some((nearer, _)) = blocker(&cx.tx, kept) {
         let (gang, (assignments, awaited)) = (gang.clone(), Default::default());
-        outcome =
-            Outcome::Becomes(Reservation { gang, assignments, awaited, caps: nearer + 1, ..*kept });
+        outcome = Outcome::Becomes(Reservation {
+            gang,
+            assignments,
+            awaited,
+            caps: nearer + 1,
+            flavors: kept.flavors.clone(),
+            ..*kept
+        });
     }
     Ok(outcome)
 }
@@ -120,7 +130,7 @@ fn review_quota(cx: &Context<'_>, held: &Reservation) -> Outcome {
 /// Its own nodes must be released.
 fn review_nodes(cx: &Context<'_>, held: &Reservation) -> Outcome {
     let state = &*cx.tx;
-    if is_in_vain(state, held) {
+    if is_in_vain(state, held) || !is_in_reach(cx.cluster(), held) {
         let anew = with_nodes(cx.cluster(), held, Millis::MAX, |_| true);
         return anew.map_or(Outcome::Ends, Outcome::Becomes);
     }
@@ -135,18 +145,24 @@ fn review_nodes(cx: &Context<'_>, held: &Reservation) -> Outcome {
     Outcome::Becomes(Reservation { review_at, patience, ..moved.unwrap_or_else(|| held.clone()) })
 }
 
+fn is_in_reach(cluster: Cluster<'_>, held: &Reservation) -> bool {
+    let reach = Reach::ever(cluster, held.job, &held.gang);
+    reach.is_anywhere() || reach.holds(cluster, &held.assignments)
+}
+
 /// All that it waited for is gone, or what will never go leaves too little of a node.
 fn is_in_vain(state: &State, held: &Reservation) -> bool {
     held.still_awaited(state).next().is_none()
         || held.assignments.iter().into_group_map_by(|it| it.node()).into_iter().any(
             |(node, parts)| {
-                let (node, mut wanted) = (&state[node], Amounts::default());
+                let (node, mut wanted) = (&state[node], Space::default());
                 parts.iter().for_each(|it| wanted.add(&it.on_node()));
+                let mut lasting = node.capacity.clone();
+                lasting.add_amounts(&node.foreign, -1);
+                lasting.subtract(&node.resident);
                 let kept = kept_by(state, held.job).filter(|it| it.node == node.id.key);
-                let mut staying = node.resident.clone();
-                kept.for_each(|it| staying.add(&it.grant.on_node));
-                let lasting = |it| node.capacity.get(it) - node.foreign.get(it) - staying.get(it);
-                wanted.nonzero().any(|(resource, wanted)| wanted > lasting(resource))
+                kept.for_each(|it| lasting.subtract(&it.grant.on_node));
+                !wanted.fits_in(&lasting)
             },
         )
 }

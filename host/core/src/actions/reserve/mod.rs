@@ -12,7 +12,7 @@ use crate::actions::Pass;
 use crate::index::Cluster;
 use crate::model::*;
 use crate::placement::feasibility::holds_for;
-use crate::placement::{Forecast, endings};
+use crate::placement::{Forecast, endings, flavors};
 use crate::state::{Hold, Node, Reservation, State, Transaction, reservations};
 
 fn due(state: &State, job: JobKey, gang: &[PodSet]) -> Millis {
@@ -20,13 +20,15 @@ fn due(state: &State, job: JobKey, gang: &[PodSet]) -> Millis {
 }
 
 /// It holds nothing yet.
-fn blank(state: &State, job: JobKey, gang: &[PodSet]) -> Reservation {
+fn blank(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> Reservation {
+    let state = cluster.state;
     let patience = state.settings().reserve_after.max(SECOND);
     Reservation {
         job,
         gang: gang.into(),
         assignments: Assignments::new(),
         awaited: Vec::new(),
+        flavors: flavors_in(state, &flavors::charge_of(cluster, job, gang)),
         caps: 0,
         precedence: state[job].precedence(gang),
         review_at: state.now().saturating_add(patience),
@@ -42,21 +44,35 @@ fn with_nodes(
     is_open: impl Fn(&Node) -> bool,
 ) -> Option<Reservation> {
     let endings = endings::by_likelihood(cluster.state).take_while(|&(wait, _)| wait < within);
-    let forecast = Forecast::of(cluster, (held.job, &held.gang), endings, is_open)?;
+    let forecast = Forecast::of(cluster, (held.job, &held.gang), (endings, 2), is_open)?;
+    let mut charge = Amounts::default();
+    forecast
+        .assignments
+        .iter()
+        .for_each(|it| charge.add_times(&it.grant().charge, it.set.count.into()));
+    let flavors = flavors_in(cluster.state, &charge);
     let (awaited, gang) = (forecast.awaited(cluster.state), held.gang.clone());
     Some(Reservation {
         assignments: forecast.assignments,
         awaited,
         caps: usize::MAX,
         gang,
+        flavors,
         ..*held
     })
+}
+
+fn flavors_in(state: &State, charge: &Amounts) -> Amounts {
+    Amounts::from_fn(
+        charge.len(),
+        |it| if state.resources().is_flavor(it) { charge.get(it) } else { 0 },
+    )
 }
 
 /// Under each of the job's caps: its charge, less what the tasks that it waits for give back.
 fn wants<'a>(state: &'a State, held: &'a Reservation) -> impl Iterator<Item = (QuotaKey, Amounts)> {
     state.caps_of(held.job).map(|quota| {
-        let mut wanted = state.least_charge(&held.gang);
+        let mut wanted = held.charge(state);
         for task in held.still_awaited(state).map(|task| &state[task]) {
             if state.caps_of(task.job).any(|cap| cap == quota) {
                 wanted.subtract(&task.assignment().grant.charge);
@@ -77,19 +93,18 @@ fn blocker(state: &State, held: &Reservation) -> Option<(usize, QuotaKey)> {
 }
 
 /// Once all tasks have ended that can.
-fn is_under_every_cap(state: &State, job: JobKey, gang: &[PodSet]) -> bool {
-    let mut charge = state.least_charge(gang);
+fn is_under_every_cap(state: &State, held: &Reservation) -> bool {
+    let (job, mut charge) = (held.job, held.charge(state));
     endings::kept_by(state, job).for_each(|assignment| charge.add(&assignment.grant.charge));
     state.quotas_of(job).all(|quota| quota.could_take(&charge))
 }
 
 /// Whether tasks that are likely to run another day keep it over a cap, so that holding the rest
 /// would idle it in vain. Those that started once it was due do not count, or it could starve.
-fn is_outlasted(state: &State, job: JobKey, gang: &[PodSet]) -> bool {
-    let due = due(state, job, gang);
-    state.caps_of(job).any(|quota| {
-        let mut charge = state.least_charge(gang);
-        let asked = charge.clone();
+fn is_outlasted(state: &State, held: &Reservation) -> bool {
+    let (due, asked) = (due(state, held.job, &held.gang), held.charge(state));
+    state.caps_of(held.job).any(|quota| {
+        let mut charge = asked.clone();
         for task in endings::lasting(state, DAY) {
             if task.allocation().since < due
                 && !task.is_resident
@@ -116,7 +131,7 @@ pub fn wake_when_outlasted(state: &State, pass: &mut Pass<'_>) {
 }
 
 fn hold_quota(tx: &mut Transaction<'_>, held: &Reservation, exempt: FxHashSet<JobKey>) {
-    let (job, charge, exempt) = (held.job, tx.least_charge(&held.gang), Arc::new(exempt));
+    let (job, charge, exempt) = (held.job, held.charge(tx), Arc::new(exempt));
     let hold = |amounts| Hold { job, amounts, charge: charge.clone(), exempt: exempt.clone() };
     let holds = wants(tx, held).take(held.caps).map(|(quota, wanted)| (quota, hold(wanted)));
     let holds = holds.collect();

@@ -4,9 +4,10 @@ use rustc_hash::FxHashSet;
 
 use super::{blank, due, make, with_nodes};
 use crate::actions::{Context, Pass};
-use crate::index::{NodeSet, PreFilter};
+use crate::index::PreFilter;
 use crate::model::*;
 use crate::placement::feasibility::lacks_only_room;
+use crate::placement::{Level, Reach, flavors};
 use crate::policy::Fault;
 use crate::state::{Node, reservations};
 
@@ -29,7 +30,7 @@ pub fn claim(cx: &mut Context<'_>, pass: &mut Pass<'_>) -> Result<(), Fault> {
     {
         claim_for(cx, pass, (head, &gang), &NodeSet::new());
     }
-    let mut wanted = pool_of(cx, &gang);
+    let mut wanted = pool_of(cx, head, &gang);
     let mut others = cx.index.pools.get(&cx.tx).waited_for();
     cx.begin_epoch();
     while wanted.count_ones(..) < cx.tx.nodes().online {
@@ -43,7 +44,7 @@ pub fn claim(cx: &mut Context<'_>, pass: &mut Pass<'_>) -> Result<(), Fault> {
             break;
         };
         claim_for(cx, pass, (job, &gang), &wanted);
-        wanted.union_with(&pool_of(cx, &gang));
+        wanted.union_with(&pool_of(cx, job, &gang));
     }
     Ok(())
 }
@@ -82,7 +83,8 @@ fn claim_for(
     if due > cx.tx.now() {
         return pass.wake_by(due);
     }
-    let (new, pool, holding) = (blank(&cx.tx, job, gang), pool_of(cx, gang), cx.tx.savepoint());
+    let (new, pool, holding) =
+        (blank(cx.cluster(), job, gang), pool_of(cx, job, gang), cx.tx.savepoint());
     for position in (0..cx.tx.reservations().len()).rev() {
         let held = &cx.tx.reservations()[position];
         if held.has_nodes() && held.precedence < new.precedence {
@@ -108,8 +110,37 @@ fn outranks_a_holder(cx: &Context<'_>, job: JobKey, gang: &[PodSet]) -> bool {
     cx.tx.reservations().iter().any(|held| held.has_nodes() && held.precedence < precedence)
 }
 
-fn pool_of(cx: &mut Context<'_>, gang: &[PodSet]) -> NodeSet {
-    let (pools, mut all) = (cx.index.pools.get_mut(&cx.tx), NodeSet::new());
-    gang.iter().for_each(|set| all.union_with(pools.of(&cx.tx, set.class())));
+/// The nodes that the gang could use.
+fn pool_of(cx: &mut Context<'_>, job: JobKey, gang: &[PodSet]) -> NodeSet {
+    let reach = Reach::later(cx.cluster(), job, gang, flavors::left_now(&cx.tx, job, gang));
+    let domains = (!reach.is_anywhere()).then(|| {
+        reach.holding(cx.cluster(), Level::Required, &|it| it.online.then(|| it.ceiling()))
+    });
+    let (state, pools, mut all) = (&*cx.tx, cx.index.pools.get_mut(&cx.tx), NodeSet::new());
+    for class in gang.iter().map(PodSet::class) {
+        let pool = pools.of(state, class);
+        let Some(domains) = &domains else {
+            all.union_with(pool);
+            continue;
+        };
+        for within in domains {
+            let nodes = within.domain_of(class).map_or_else(
+                || pool.ones().map(|it| NodeKey::at(it as u32)).collect(),
+                Clone::clone,
+            );
+            let is_open = |&&node: &&NodeKey| {
+                state[class]
+                    .grant_on(&state[node])
+                    .is_some_and(|it| within.slots(class, node, it) > 0)
+            };
+            all.extend(
+                nodes
+                    .iter()
+                    .filter(is_open)
+                    .map(|it| it.position() as usize)
+                    .filter(|&it| pool.contains(it)),
+            );
+        }
+    }
     all
 }

@@ -7,7 +7,7 @@ use super::{blank, blocker, due, is_outlasted, is_under_every_cap, make, with_no
 use crate::actions::{Context, Pass};
 use crate::index::{Backlog, Cluster, PreFilter, QueueFilter};
 use crate::model::*;
-use crate::placement::feasibility::{fits_in_time, has_place, has_room_for};
+use crate::placement::feasibility::{fits_in_time, has_place, has_room_in_reach};
 use crate::policy::Fault;
 use crate::state::{Quota, Reservation, State, reservations};
 
@@ -46,7 +46,9 @@ pub(super) fn with_nodes_that_free_it(
     cluster: Cluster<'_>,
     held: &Reservation,
 ) -> Option<Reservation> {
-    if cluster.state.settings().backfill != Backfill::Greedy || has_room_for(cluster, &held.gang) {
+    if cluster.state.settings().backfill != Backfill::Greedy
+        || has_room_in_reach(cluster, held.job, &held.gang)
+    {
         return None;
     }
     with_nodes(cluster, held, Millis::MAX, |_| true)
@@ -58,7 +60,10 @@ fn is_at_stake(cluster: Cluster<'_>, key: QuotaKey, backlog: &Backlog) -> bool {
     let (headroom, mut unreserved) = (Quota::headroom([quota]), Bounds::default());
     quota.narrow(&mut unreserved, &quota.holds.iter().collect::<Vec<_>>());
     let is_stopped = |(charge, precedence): &(Amounts, i64)| {
-        !unreserved.admit(charge)
+        // Its size does not say which flavor it will be charged.
+        let may_exceed =
+            |(it, left): (Resource, Amount)| charge.get(state.resources().plain(it)) > left.max(0);
+        unreserved.iter().any(may_exceed)
             && quota.could_take(charge)
             && is_unclaimed(state, quota, *precedence)
     };
@@ -79,14 +84,14 @@ fn claims_of(cluster: Cluster<'_>, job: JobKey) -> impl Iterator<Item = (QuotaKe
             && held.is_none_or(|it| it.gang == *gang && !it.has_nodes())
     };
     state[job].gangs().filter(may_claim).filter_map(move |gang| {
-        let new = blank(state, job, &gang);
+        let new = blank(cluster, job, &gang);
         let (nearer, quota) = blocker(state, &new)?;
         let is_lawful = held.is_none_or(|held| held.caps <= nearer)
             && is_unclaimed(state, &state[quota], new.precedence)
             && has_place(state, job)
-            && is_under_every_cap(state, job, &gang)
+            && is_under_every_cap(state, &new)
             && fits_in_time(cluster, job, &gang)
-            && !is_outlasted(state, job, &gang);
+            && !is_outlasted(state, &new);
         is_lawful.then_some((quota, Reservation { caps: nearer + 1, ..new }))
     })
 }

@@ -1,0 +1,150 @@
+//! Where a job's gang may go, by its topology, its quotas of flavors and the placement policy.
+
+use itertools::Itertools;
+
+use super::topology::{Domains, Level};
+use super::{Bins, Rules, filter, flavors, hardest_first};
+use crate::arrangement::Verdict;
+use crate::index::Cluster;
+use crate::index::scoring::Shown;
+use crate::model::*;
+use crate::state::{Node, State};
+
+/// Each may have cost a whole search.
+const MOST_DOMAINS_GIVEN_UP: usize = 4;
+
+/// The room on each node, or `None` for one that is left out.
+pub type Rooms<'a> = &'a dyn Fn(&Node) -> Option<Space>;
+
+pub struct Reach {
+    /// The hardest first.
+    pub sets: Gang,
+    /// Whatever the domain.
+    pub within: Within,
+    pub domains: Option<Domains>,
+}
+
+impl Reach {
+    /// For any job.
+    pub fn of(cluster: Cluster<'_>, gang: &[PodSet]) -> Self {
+        let sets = hardest_first(cluster.state, gang);
+        Self { domains: Domains::of(cluster, &sets), sets, within: Within::default() }
+    }
+
+    /// For starting now. The tasks that are `moving` do not tie it to their domain.
+    pub fn now(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet], moving: &[TaskKey]) -> Self {
+        let flavors = flavors::left_now(cluster.state, job, gang);
+        Self::of(cluster, gang).for_job(cluster, (job, moving), Shown::Now, flavors)
+    }
+
+    /// For room that is yet to be freed.
+    pub fn later(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet], flavors: Bounds) -> Self {
+        Self::of(cluster, gang).for_job(cluster, (job, &[]), Shown::Empty, flavors)
+    }
+
+    /// The same, whatever its queues hold now.
+    pub fn ever(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> Self {
+        Self::later(cluster, job, gang, flavors::left_at_most(cluster.state, job))
+    }
+
+    fn for_job(
+        self,
+        cluster: Cluster<'_>,
+        (job, moving): (JobKey, &[TaskKey]),
+        shown: Shown,
+        flavors: Bounds,
+    ) -> Self {
+        let (state, scores, mut refused) = (cluster.state, &cluster.index.scores, Vec::new());
+        if let Some(branch) = scores.branch_for(cluster, state[job].queue) {
+            let classes = self.sets.iter().map(PodSet::class);
+            refused.extend(classes.filter_map(|it| {
+                Some((it, scores.refused(cluster, (&state[it], branch), shown)?))
+            }));
+        }
+        let domains = self.domains.map(|domains| domains.for_job(state, job, moving));
+        Self { sets: self.sets, within: Within { refused, flavors, ..self.within }, domains }
+    }
+
+    pub fn is_anywhere(&self) -> bool {
+        self.domains.is_none() && self.within.is_anywhere()
+    }
+
+    pub fn label(&self, level: Level) -> Option<&String> {
+        self.domains.as_ref()?.labels(level).next()
+    }
+
+    /// The domains of that level that may hold it, the best first.
+    pub fn holding(&self, cluster: Cluster<'_>, level: Level, rooms: Rooms<'_>) -> Vec<Within> {
+        let slots = |class, node| self.slots(cluster.state, (class, node), rooms);
+        match &self.domains {
+            _ if level == Level::Preferred && self.label(level).is_none() => Vec::new(),
+            Some(domains) => domains.holding(cluster, level, &self.within, &slots),
+            None => vec![self.within.clone()],
+        }
+    }
+
+    /// Where it goes if no preferred domain holds it: on as few of those as it can, or else anyhow.
+    pub fn spanning(&self, cluster: Cluster<'_>, rooms: Rooms<'_>) -> Vec<Within> {
+        let required = self.holding(cluster, Level::Required, rooms);
+        let slots = |class, node| self.slots(cluster.state, (class, node), rooms);
+        let domains = self.domains.iter().filter(|_| self.label(Level::Preferred).is_some());
+        let fewest =
+            domains.flat_map(|it| required.iter().filter_map(|all| it.fewest(all.clone(), &slots)));
+        let fewest = fewest.sorted_by_key(|&(spanned, _)| spanned).map(|(_, within)| within);
+        fewest.chain(required.iter().cloned()).collect()
+    }
+
+    /// Whether the layout keeps to one required domain, and to all else.
+    pub fn holds(&self, cluster: Cluster<'_>, layout: &[PodSetAssignment]) -> bool {
+        self.each_domain(cluster).iter().any(|within| within.holds(layout))
+    }
+
+    pub fn each_domain(&self, cluster: Cluster<'_>) -> Vec<Within> {
+        self.domains
+            .as_ref()
+            .map_or_else(|| vec![self.within.clone()], |it| it.all(cluster, &self.within))
+    }
+
+    /// In the first domain of that level that takes it.
+    pub fn arrange(
+        &self,
+        cluster: Cluster<'_>,
+        level: Level,
+        rooms: Rooms<'_>,
+        rules: Rules,
+    ) -> Verdict<Assignments> {
+        self.arrange_in(cluster.state, self.holding(cluster, level, rooms), rooms, rules)
+    }
+
+    pub fn arrange_in(
+        &self,
+        state: &State,
+        domains: Vec<Within>,
+        rooms: Rooms<'_>,
+        rules: Rules,
+    ) -> Verdict<Assignments> {
+        let mut given_up = 0;
+        for within in domains {
+            match Bins::by_name(state, &self.sets, within, rooms).arrange(rules) {
+                Verdict::Impossible => {}
+                Verdict::GaveUp if given_up < MOST_DOMAINS_GIVEN_UP => given_up += 1,
+                verdict => return verdict,
+            }
+        }
+        if given_up > 0 { Verdict::GaveUp } else { Verdict::Impossible }
+    }
+
+    /// In the best required domain.
+    pub fn most_placed(&self, cluster: Cluster<'_>, rooms: Rooms<'_>) -> u32 {
+        let placed_in =
+            |within| Bins::by_name(cluster.state, &self.sets, within, rooms).most_placed();
+        self.each_domain(cluster).into_iter().map(placed_in).max().unwrap_or(0)
+    }
+
+    fn slots(&self, state: &State, (class, key): (ClassKey, NodeKey), rooms: Rooms<'_>) -> u64 {
+        let Some(room) = rooms(&state[key]) else { return 0 };
+        let grant = filter::fitting(state, &state[class], &state[key], &room, Rules::Lasting);
+        let grant = grant.filter(|grant| self.within.slots(class, key, grant) > 0);
+        grant.map_or(0, |grant| grant.on_node.times_in(&room))
+    }
+}

@@ -1,0 +1,252 @@
+//! The domains, such as racks, to one of which a gang must or would rather keep.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use crate::index::{Cluster, Partition};
+use crate::model::*;
+use crate::state::State;
+
+/// How many tasks of a class have room on a node.
+pub type Slots<'a> = &'a dyn Fn(ClassKey, NodeKey) -> u64;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Level {
+    /// The required labels and the preferred.
+    Preferred,
+    Required,
+}
+
+/// A label, and the pod sets that keep to one value of it.
+struct Rule {
+    label: String,
+    level: Level,
+    classes: Vec<ClassKey>,
+    partition: Arc<Partition>,
+    /// Where the job has tasks under this rule already.
+    anchors: FxHashSet<usize>,
+}
+
+pub struct Domains {
+    /// Each class once, the hardest first, with how many must start and how many wait.
+    sets: Vec<(ClassKey, u64, u64)>,
+    rules: Vec<Rule>,
+}
+
+impl Domains {
+    /// `None` if the gang may go anywhere. A required affinity to itself counts as a topology.
+    pub fn of(cluster: Cluster<'_>, sets: &[PodSet]) -> Option<Self> {
+        let (state, mut named) = (cluster.state, Vec::new());
+        for set in sets {
+            if let Some(Topology { required, preferred }) =
+                state[set.class()].request.topology.as_deref()
+            {
+                named
+                    .extend(required.iter().map(|it| ((Level::Required, it.clone()), set.class())));
+                named.extend(
+                    preferred.iter().map(|it| ((Level::Preferred, it.clone()), set.class())),
+                );
+            }
+        }
+        if state.constraints().may_filter() && !matches!(sets, [PodSet { count: 1, .. }]) {
+            let requests = sets.iter().map(|it| &*state[it.class()].request).collect_vec();
+            for label in state.constraints().ties(&requests).together {
+                named.extend(sets.iter().map(|it| ((Level::Required, label.clone()), it.class())));
+            }
+        }
+        (!named.is_empty()).then(|| Self::new(cluster, sets, named))
+    }
+
+    fn new(cluster: Cluster<'_>, sets: &[PodSet], named: Vec<((Level, String), ClassKey)>) -> Self {
+        let rule = |((level, label), classes)| {
+            let partition = partition(cluster, std::slice::from_ref(&label));
+            Rule { label, level, classes, partition, anchors: FxHashSet::default() }
+        };
+        let count_of = |class| {
+            let count =
+                sets.iter().filter(|it| it.class() == class).map(|it| u64::from(it.count)).sum();
+            (class, count, count)
+        };
+        Self {
+            sets: sets.iter().map(PodSet::class).unique().map(count_of).collect(),
+            rules: named.into_iter().into_group_map().into_iter().sorted().map(rule).collect(),
+        }
+    }
+
+    /// With the job's other tasks, of which those that are `moving` do not count.
+    pub fn for_job(mut self, state: &State, job: JobKey, moving: &[TaskKey]) -> Self {
+        let placed = state[job].placed.iter().map(|&it| &state[it]).filter(|it| !it.is_leaving());
+        let nominated = state.nominations().iter().filter(|it| it.job == job && it.tasks != moving);
+        let nominated =
+            nominated.flat_map(|it| &it.assignments).map(|it| (it.set.class(), it.node()));
+        for (class, node) in
+            placed.map(|it| (it.template.class, it.assignment().node)).chain(nominated)
+        {
+            let Some(Topology { required, preferred }) = state[class].request.topology.as_deref()
+            else {
+                continue;
+            };
+            for rule in &mut self.rules {
+                if [required, preferred].iter().any(|it| it.as_ref() == Some(&rule.label)) {
+                    rule.anchors.extend(rule.partition.position_of(node));
+                }
+            }
+        }
+        for (class, count, waiting) in &mut self.sets {
+            let asks = state[job].asks.iter().filter(|ask| ask.template.class == *class);
+            *waiting = asks.map(|ask| ask.tasks.len() as u64).sum::<u64>().max(*count);
+        }
+        self
+    }
+
+    pub fn is_anchored(&self) -> bool {
+        self.rules.iter().any(|rule| !rule.anchors.is_empty())
+    }
+
+    pub fn labels(&self, level: Level) -> impl Iterator<Item = &String> {
+        self.rules.iter().filter(move |rule| rule.level == level).map(|rule| &rule.label)
+    }
+
+    /// Those in which each pod set, taken alone, has room. First come those where the job has tasks,
+    /// then the smallest that holds all that waits, then the largest.
+    pub fn holding(
+        &self,
+        cluster: Cluster<'_>,
+        level: Level,
+        base: &Within,
+        slots: Slots<'_>,
+    ) -> Vec<Within> {
+        let rank = |choice: &Choice| {
+            let holds_all = choice.slots.iter().all(|(set, slots)| *slots >= self.sets[*set].2);
+            let size = choice.slots.first().map_or(0, |it| it.1);
+            (!choice.is_anchor, !holds_all, if holds_all { size } else { !size })
+        };
+        let mut choices = self.choices(cluster, level, slots);
+        choices
+            .retain(|choice| choice.slots.iter().all(|(set, slots)| *slots >= self.sets[*set].1));
+        choices.sort_by_key(rank);
+        choices.into_iter().map(|it| Within { domains: it.domains, ..base.clone() }).collect()
+    }
+
+    /// All required domains, whatever room they have.
+    pub fn all(&self, cluster: Cluster<'_>, base: &Within) -> Vec<Within> {
+        let choices = self.choices(cluster, Level::Required, &|_, _| 0).into_iter();
+        choices.map(|it| Within { domains: it.domains, ..base.clone() }).collect()
+    }
+
+    /// Narrows a required domain to as few preferred ones as hold the gang: where the job has
+    /// tasks, then the largest, and last the smallest that holds the rest. Returns how many.
+    pub fn fewest(&self, mut within: Within, slots: Slots<'_>) -> Option<(usize, Within)> {
+        let mut spanned = 0;
+        for rule in self.rules.iter().filter(|rule| rule.level == Level::Preferred) {
+            let sets = self.sets.iter().filter(|it| rule.classes.contains(&it.0)).collect_vec();
+            let mut left = (rule.partition.domains.iter().enumerate())
+                .map(|(at, nodes)| {
+                    (
+                        at,
+                        sets.iter()
+                            .map(|it| sum(slots, it.0, &inside(&within, it.0, nodes)))
+                            .collect_vec(),
+                    )
+                })
+                .collect_vec();
+            let (mut lacking, mut chosen) = (sets.iter().map(|it| it.1).collect_vec(), Vec::new());
+            while let Some(first) = lacking.iter().position(|&it| it > 0) {
+                left.retain(|(_, slots)| slots.iter().zip(&lacking).any(|(a, b)| *a > 0 && *b > 0));
+                let best = left.iter().position_min_by_key(|(at, slots)| {
+                    let is_enough = slots[first] >= lacking[first];
+                    (
+                        !rule.anchors.contains(at),
+                        Reverse(is_enough),
+                        if is_enough { slots[first] } else { !slots[first] },
+                    )
+                })?;
+                let (at, slots) = left.remove(best);
+                lacking
+                    .iter_mut()
+                    .zip(slots)
+                    .for_each(|(it, slots)| *it = it.saturating_sub(slots));
+                chosen.extend(rule.partition.domains[at].iter());
+                spanned += 1;
+            }
+            chosen.sort_unstable();
+            for &&(class, ..) in &sets {
+                let nodes = inside(&within, class, &chosen).into();
+                within.domains.retain(|it| it.0 != class);
+                within.domains.push((class, nodes));
+            }
+        }
+        Some((spanned, within))
+    }
+
+    fn choices(&self, cluster: Cluster<'_>, level: Level, slots: Slots<'_>) -> Vec<Choice> {
+        let rules = || self.rules.iter().filter(|rule| rule.level >= level);
+        let partition_for = |applies: &dyn Fn(&Rule) -> bool| {
+            let labels = rules()
+                .filter(|it| applies(it))
+                .map(|it| it.label.clone())
+                .sorted()
+                .dedup()
+                .collect_vec();
+            (!labels.is_empty()).then(|| partition(cluster, &labels))
+        };
+        let Some(finest) = partition_for(&|_| true) else { return vec![Choice::default()] };
+        // A pod set that names fewer labels has wider domains, which several choices share.
+        let mut bound = (self.sets.iter().enumerate())
+            .filter_map(|(set, &(class, ..))| {
+                let own = partition_for(&|rule| rule.classes.contains(&class))?;
+                Some((set, class, vec![None; own.domains.len()], own))
+            })
+            .collect_vec();
+        let choice = |nodes: &Domain| {
+            let has_tasks = |rule: &Rule| {
+                rule.partition.position_of(nodes[0]).is_some_and(|it| rule.anchors.contains(&it))
+            };
+            let mut strays = rules().filter(|rule| !(rule.anchors.is_empty() || has_tasks(rule)));
+            let mut choice =
+                Choice { is_anchor: strays.clone().next().is_none(), ..Choice::default() };
+            if strays.any(|rule| rule.level == Level::Required) {
+                return None;
+            }
+            for (set, class, sums, own) in &mut bound {
+                let at = own.position_of(nodes[0])?;
+                choice.slots.push((
+                    *set,
+                    *sums[at].get_or_insert_with(|| sum(slots, *class, &own.domains[at])),
+                ));
+                choice.domains.push((*class, own.domains[at].clone()));
+            }
+            Some(choice)
+        };
+        finest.domains.iter().filter_map(choice).collect()
+    }
+}
+
+/// One value for each label.
+#[derive(Default)]
+struct Choice {
+    domains: Vec<(ClassKey, Domain)>,
+    /// For each pod set that is kept to a domain, by its position.
+    slots: Vec<(usize, u64)>,
+    is_anchor: bool,
+}
+
+fn partition(Cluster { state, index }: Cluster<'_>, labels: &[String]) -> Arc<Partition> {
+    index.partitions.get(state).by(state, labels)
+}
+
+fn sum(slots: Slots<'_>, class: ClassKey, nodes: &[NodeKey]) -> u64 {
+    nodes.iter().map(|&node| slots(class, node)).fold(0, u64::saturating_add)
+}
+
+fn inside(within: &Within, class: ClassKey, nodes: &[NodeKey]) -> Vec<NodeKey> {
+    let domain = within.domain_of(class);
+    nodes
+        .iter()
+        .copied()
+        .filter(|node| domain.is_none_or(|it| it.binary_search(node).is_ok()))
+        .collect()
+}
