@@ -22,7 +22,7 @@ pub fn tools(slot: Slot) -> &'static Tools {
         Slot::Vcores => {
             &Tools { world: "vcores", probe: probe::vcores::PROBE, cases: cases::vcores::CASES }
         }
-        Slot::Victims => &Tools {
+        Slot::Victims | Slot::Placement => &Tools {
             world: "victim-inputs",
             probe: probe::victims::PROBE,
             cases: cases::victims::CASES,

@@ -29,6 +29,11 @@ impl WasmLoader {
             return Ok(compiled.clone());
         }
         let source = Source::read(choice).map_err(anyhow::Error::msg)?;
+        anyhow::ensure!(
+            !source.is_host_order(),
+            "`{choice}` only empties the {} slot",
+            Slot::Placement
+        );
         let compiled = self.runtime.compile(&source.label, &source.bytes)?;
         self.known().push((choice.clone(), compiled.clone()));
         Ok(compiled)

@@ -67,6 +67,12 @@ impl PolicyChoice {
         Self::built_in(slot.spec().default)
     }
 
+    /// Whether it leaves the slot empty, as `none` leaves placement to the host's order.
+    pub fn empties(&self, slot: Slot) -> bool {
+        let spec = slot.spec();
+        spec.default == spec.last_resort.name && *self == Self::default_for(slot)
+    }
+
     /// What a file in `folder` calls it.
     pub fn name_in(&self, folder: &Path) -> String {
         match &self.source {

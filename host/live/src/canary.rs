@@ -38,17 +38,29 @@ impl Split {
         Self { manifest: Manifest { needs, ..main.describes_itself().clone() }, main, canary }
     }
 
+    /// Asks one of the two.
+    pub fn ask<T>(
+        &self,
+        is_canary: bool,
+        ask: impl FnOnce(Handle) -> Result<T, String>,
+    ) -> Result<T, CallError> {
+        let answer = match is_canary {
+            true => {
+                ask(self.canary.policy.clone()).inspect_err(|it| self.canary.policy.mark_faulty(it))
+            }
+            false => ask(self.main.clone()),
+        };
+        answer.map_err(CallError)
+    }
+
     /// `ask` gets a policy, and whether it is the canary. Its answers are put back in order.
     pub fn merge<T>(
         &self,
         is_canarys: impl Iterator<Item = bool>,
         ask: impl Fn(Handle, bool) -> Result<Vec<T>, String>,
     ) -> Result<Vec<T>, CallError> {
-        let main = ask(self.main.clone(), false).map_err(CallError)?;
-        let canary = ask(self.canary.policy.clone(), true).map_err(|cause| {
-            self.canary.policy.mark_faulty(&cause);
-            CallError(cause)
-        })?;
+        let main = self.ask(false, |policy| ask(policy, false))?;
+        let canary = self.ask(true, |policy| ask(policy, true))?;
         let mut answers = [main.into_iter(), canary.into_iter()];
         Ok(is_canarys.filter_map(|is_canarys| answers[usize::from(is_canarys)].next()).collect())
     }

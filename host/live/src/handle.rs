@@ -9,7 +9,7 @@ use apportion_wasm::{CallStats, Compiled, Instance, Limits, LoadError, SharedSta
 
 use crate::metrics::Meter;
 use crate::report::PolicyReport;
-use crate::{Source, lock, unix_now};
+use crate::{Source, host_order, lock, unix_now};
 
 /// A policy may take this fraction of the scheduling thread's time for good, and [`MOST_OVERDRAFT`]
 /// beyond it: so all of the time for four seconds.
@@ -71,6 +71,16 @@ impl Handle {
     pub fn native(name: &str, policy: Policy) -> Self {
         let settings = vec![("name".to_owned(), name.to_owned())];
         let source = Source::new(name.to_owned(), true, settings, Arc::default());
+        Self::without_component(source, policy)
+    }
+
+    /// `None` unless the source is `none`.
+    pub fn host_order(source: &Source, slot: Slot) -> Option<Result<Self, String>> {
+        let policy = host_order::start(source, slot)?;
+        Some(policy.map(|policy| Self::without_component(source.clone(), policy)))
+    }
+
+    fn without_component(source: Source, policy: Policy) -> Self {
         Self::new(
             source,
             None,
@@ -100,6 +110,9 @@ impl Handle {
 
     /// Another instance of the same policy, if one will start.
     pub fn twin(&self, meter: Meter) -> Option<Self> {
+        if let Some(twin) = Self::host_order(self.source(), self.0.slot) {
+            return twin.ok();
+        }
         Self::start(self.0.source.clone(), self.0.compiled.clone()?, self.0.slot, meter).ok()
     }
 
@@ -153,6 +166,10 @@ impl Handle {
 
     pub fn report(&self) -> PolicyReport {
         let Shared { source, manifest, loaded_at, .. } = &*self.0;
+        if source.is_host_order() {
+            let (name, description) = (manifest.name.clone(), manifest.description.clone());
+            return PolicyReport { name, description, ..PolicyReport::default() };
+        }
         PolicyReport {
             name: manifest.name.clone(),
             sha256: Some(source.sha256.clone()),

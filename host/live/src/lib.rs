@@ -11,6 +11,7 @@ mod cluster;
 mod engine;
 mod handle;
 mod health;
+pub mod host_order;
 mod metrics;
 mod policy_set;
 pub mod report;

@@ -56,7 +56,10 @@ impl PolicySet {
     pub fn deciders(&self) -> Deciders {
         let sound = |handle: &Option<Handle>| handle.clone().filter(|it| it.fault().is_none());
         let fallback = || sound(&self.on_fault).or_else(|| sound(&self.default));
-        let answering = sound(&self.main).or_else(|| fallback().filter(|_| !self.skips_fallbacks));
+        // The host's order is a last resort beside which a canary and a shadow can go on.
+        let last_resort = || self.default.clone().filter(|it| it.source().is_host_order());
+        let answering = sound(&self.main)
+            .or_else(|| if self.skips_fallbacks { last_resort() } else { fallback() });
         let canary = sound(&self.canary)
             .filter(|_| answering.as_ref().is_some_and(|it| self.canary_refusal(it).is_none()));
         Deciders {
@@ -119,7 +122,10 @@ impl PolicySet {
 
 impl Deciders {
     pub fn install(&self, slot: Slot, scheduler: &mut Scheduler) {
-        let Some(main) = &self.answering else { return scheduler.clear_policy(slot) };
+        let has_a_say = |main: &&Handle| self.canary.is_some() || !main.source().is_host_order();
+        let Some(main) = self.answering.as_ref().filter(has_a_say) else {
+            return scheduler.clear_policy(slot);
+        };
         let split = self.canary.clone().map(|canary| Split::new(main.clone(), canary));
         let split = split.and_then(|split| slots::as_policy(slot, split));
         scheduler.set_policy(split.unwrap_or_else(|| main.as_policy()));

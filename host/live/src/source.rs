@@ -10,6 +10,8 @@ use apportion_wasm::{MAX_COMPONENT_BYTES, builtins};
 use sha2::{Digest, Sha256};
 use wasmparser::{Parser, Payload};
 
+use crate::host_order;
+
 #[derive(Clone)]
 pub struct Source {
     /// A built-in's name, or a path.
@@ -23,6 +25,14 @@ pub struct Source {
 impl Source {
     pub fn read(choice: &PolicyChoice) -> Result<Self, String> {
         let (label, bytes) = match &choice.source {
+            PolicySource::BuiltIn(name) if name == host_order::NAME => {
+                if !choice.settings.is_empty() || choice.sha256.is_some() {
+                    return Err(format!(
+                        "`{name}` is no policy, so it has no settings and no sha256"
+                    ));
+                }
+                (name.clone(), Arc::default())
+            }
             PolicySource::BuiltIn(name) => (name.clone(), built_in(name)?.into()),
             PolicySource::File(path) => {
                 let label = path.display().to_string();
@@ -49,6 +59,11 @@ impl Source {
         bytes: Arc<[u8]>,
     ) -> Self {
         Self { sha256: hex::encode(Sha256::digest(&bytes)), label, is_built_in, settings, bytes }
+    }
+
+    /// Whether it is `none`, which has no component.
+    pub fn is_host_order(&self) -> bool {
+        self.is_built_in && self.label == host_order::NAME
     }
 
     /// A hash of all but the custom sections, which hold names and build notes and never run.

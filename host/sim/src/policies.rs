@@ -12,8 +12,8 @@ use crate::workload::{Change, Workload};
 pub struct Policies {
     /// A slot that has none is left to its last resort.
     pub(crate) first: BTreeMap<Slot, Policy>,
-    /// For the workload's events, in their order.
-    pub(crate) later: BTreeMap<Slot, VecDeque<Policy>>,
+    /// For the workload's events, in their order. `None` empties the slot.
+    pub(crate) later: BTreeMap<Slot, VecDeque<Option<Policy>>>,
 }
 
 /// Turns a choice into a policy that is ready to answer. Each slot is loaded on a thread of its own.
@@ -37,10 +37,15 @@ impl Policies {
         loader: &L,
     ) -> Result<Self, Unloadable<L::Error>> {
         let of_slot = |slot: Slot| {
-            let load = |choice: &PolicyChoice| located(choice, loader.load(slot, choice));
+            let load = |choice: &PolicyChoice| {
+                located(
+                    choice,
+                    (!choice.empties(slot)).then(|| loader.load(slot, choice)).transpose(),
+                )
+            };
             let is_wanted =
                 workload.policies.contains_key(&slot) || default_matters(workload, slot);
-            let first = is_wanted.then(|| load(&workload.policy(slot))).transpose()?;
+            let first = is_wanted.then(|| load(&workload.policy(slot))).transpose()?.flatten();
             Ok((slot, first, later(workload, slot).map(load).collect::<Result<_, _>>()?))
         };
         thread::scope(|scope| {
@@ -63,6 +68,7 @@ fn default_matters(workload: &Workload, slot: Slot) -> bool {
         // Without a policy, a requested core is a core, as under `physical`.
         Slot::Vcores => false,
         Slot::Victims => may_evict(workload),
+        Slot::Placement => false,
     }
 }
 

@@ -165,7 +165,10 @@ pub(crate) fn run_watching(
         scheduler.advance_to(workload.start + now);
         world.advance(&mut scheduler, |scheduler, slot, _| {
             let next = policies.later.get_mut(&slot).and_then(VecDeque::pop_front);
-            scheduler.set_policy(watches.watch(next.expect("a policy was loaded for each event")));
+            match next.expect("a policy was loaded for each event") {
+                Some(policy) => scheduler.set_policy(watches.watch(policy)),
+                None => scheduler.clear_policy(slot),
+            }
         })?;
         if let Watch::Jobs { after, .. } = watch
             && options.until == Some(now)

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use apportion_core::policy::{
-    CallError, Claimants, CoreGrant, CoreRequest, Fairness, Fault, Harm, Manifest, Place, Policy,
-    Processor, TaskFacts, Vcores, VictimInputs, Victims, View,
+    Branch, CallError, Claimants, CoreGrant, CoreRequest, Fairness, Fault, Harm, Id, Manifest,
+    NodeFacts, Place, Policy, Processor, RequestFacts, Scorer, TaskFacts, Vcores, VictimInputs,
+    Victims, View,
 };
 use apportion_core::{Decision, Outlook, Scheduler, Stage};
 use serde::Serialize;
@@ -43,6 +44,7 @@ impl Stopwatches {
             Policy::Fairness(policy) => Policy::Fairness(self.policies.watch(policy)),
             Policy::Vcores(policy) => Policy::Vcores(self.vcores.watch(policy)),
             Policy::Victims(policy) => Policy::Victims(self.policies.watch(policy)),
+            Policy::Placement(policy) => Policy::Placement(self.policies.watch(policy)),
         }
     }
 
@@ -171,5 +173,25 @@ impl Victims for Timed<dyn Victims> {
         candidates: &[TaskFacts],
     ) -> Result<Vec<Option<Harm>>, CallError> {
         self.stopwatch.time(|| self.policy.assess(view, asking, candidates))
+    }
+}
+
+impl Scorer for Timed<dyn Scorer> {
+    fn manifest(&self) -> &Manifest {
+        self.policy.manifest()
+    }
+
+    fn branch_for(&self, view: &View, queue: Id) -> Option<Branch> {
+        self.policy.branch_for(view, queue)
+    }
+
+    fn score(
+        &mut self,
+        view: &Arc<View>,
+        branch: Branch,
+        request: &RequestFacts,
+        nodes: &[NodeFacts],
+    ) -> Result<Vec<Option<f64>>, CallError> {
+        self.stopwatch.time(|| self.policy.score(view, branch, request, nodes))
     }
 }

@@ -8,7 +8,7 @@ use wasmtime::component::{Component, InstancePre};
 
 use crate::machine_code::{self, MachineCode};
 use crate::state::State;
-use crate::wit::{self, INTERFACE_VERSION, PACKAGE_PREFIX};
+use crate::wit::{self, INTERFACE_VERSION, PACKAGE_PREFIXES};
 use crate::{Interfaces, LoadCause, MAX_COMPONENT_BYTES, Observer, Runtime, imports, proposals};
 
 /// Cheap to clone. Its instances share code and nothing else.
@@ -101,7 +101,7 @@ fn check_envelope(bytes: &[u8]) -> Result<(), LoadCause> {
 fn check_interface_versions(component: &Component) -> Result<(), LoadCause> {
     let (ty, engine) = (component.component_type(), component.engine());
     let other = (ty.imports(engine).chain(ty.exports(engine)))
-        .filter_map(|(name, _)| name.strip_prefix(PACKAGE_PREFIX))
+        .filter_map(|(name, _)| PACKAGE_PREFIXES.iter().find_map(|it| name.strip_prefix(it)))
         .map(|interface| interface.split_once('@').map_or("none", |(_, version)| version))
         .find(|version| *version != INTERFACE_VERSION);
     let Some(version) = other else { return Ok(()) };

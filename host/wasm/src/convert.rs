@@ -1,8 +1,8 @@
 //! Between the core's records and those of the interface.
 
 use apportion_core::policy::{
-    Account, Claimant, CoreGrant, CoreRequest, Harm, Kind, Manifest, Needs, Place, Processor,
-    Scope, TaskFacts, VictimInputs,
+    Account, Claimant, CoreGrant, CoreRequest, DeviceFacts, Harm, Kind, Manifest, Needs, NodeFacts,
+    Place, Processor, Scope, TaskFacts, TypicalRequest, VictimInputs,
 };
 
 use crate::text::printable;
@@ -130,5 +130,26 @@ pub fn victim_inputs(inputs: wit::Inputs) -> VictimInputs {
     VictimInputs {
         asking: inputs.contains(wit::Inputs::ASKING),
         queue_excess: inputs.contains(wit::Inputs::QUEUE_EXCESS),
+    }
+}
+
+/// It replaces what `node` holds, and keeps the room of its lists.
+pub fn node_in(node: &mut wit::Node, facts: &NodeFacts) {
+    let device = |&DeviceFacts { resource, free, taken }| wit::Device { resource, free, taken };
+    (node.id, node.preference) = (facts.id, facts.preference);
+    facts.capacity[..].clone_into(&mut node.capacity);
+    facts.free[..].clone_into(&mut node.free);
+    node.devices.clear();
+    node.devices.extend(facts.devices.iter().map(device));
+}
+
+pub fn typical_request(request: &TypicalRequest) -> wit::TypicalRequest {
+    let terms = request.selector.iter();
+    wit::TypicalRequest {
+        share: request.share,
+        resources: request.resources.to_vec(),
+        selector: terms
+            .map(|(key, values)| (key.clone(), values.iter().cloned().collect()))
+            .collect(),
     }
 }

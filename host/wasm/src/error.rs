@@ -33,7 +33,9 @@ pub enum LoadCause {
         "was built for interface version {0}, but this program loads {INTERFACE_VERSION}; rebuild it"
     )]
     UnknownInterface(String),
-    #[error("imports `{0}`, but may import only `apportion:policy/host` and WASI 0.2")]
+    #[error(
+        "imports `{0}`, but may import only `apportion:policy/host`, `apportion:placement/demand` and WASI 0.2"
+    )]
     ForbiddenImport(String),
     #[error("does not match the policy interface: {0}")]
     Mismatch(String),
@@ -41,6 +43,11 @@ pub enum LoadCause {
     WrongSlot { wanted: Slot, exports: Interfaces },
     #[error("refused its settings: {0}")]
     SettingsRefused(String),
+    #[error(
+        "needs `{}`, but a placement policy may need nothing: the same question must always get the same answer",
+        .0.join("`, `")
+    )]
+    Impure(Vec<&'static str>),
     /// It trapped or broke a limit while it started or was configured.
     #[error("failed: {0}")]
     Faulted(CallError),

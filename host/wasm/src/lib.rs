@@ -39,6 +39,6 @@ pub use observer::{Fuel, Observations, Observer};
 pub use proposals::check_proposals;
 pub use runtime::Runtime;
 pub use shortage::HOST_OUT_OF_MEMORY;
-pub use slots::{Instance, WasmFairness, WasmVcores, WasmVictims};
+pub use slots::{Instance, WasmFairness, WasmPlacement, WasmVcores, WasmVictims};
 pub use stats::{CallStats, SharedStats};
 pub use wit::INTERFACE_VERSION;

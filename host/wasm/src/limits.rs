@@ -6,7 +6,7 @@ use wasmtime::{Error, ResourceLimiter, Result, bail, ensure};
 
 pub const MAX_COMPONENT_BYTES: usize = 64 << 20;
 
-/// Longer lists for `rank` and `assess` take several calls, which bounds the memory that a guest needs.
+/// Longer lists for `rank`, `assess` and `score` take several calls, which bounds the memory that a guest needs.
 pub const MAX_BATCH: usize = 256;
 
 /// Comes out of the calling thread's stack, of which Rust gives a new thread 2 MiB.
@@ -24,7 +24,7 @@ pub struct Limits {
     pub setup_fuel: u64,
     /// For each call. The default leaves an interpreter room for a garbage collection.
     pub call_fuel: u64,
-    /// Added for each claimant, processor or candidate in a call.
+    /// Added for each claimant, processor, candidate or node in a call.
     pub item_fuel: u64,
     /// All linear memories and the heap of garbage-collected objects together.
     pub memory_bytes: usize,

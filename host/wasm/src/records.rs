@@ -1,6 +1,6 @@
 //! The lists that go into a guest, kept between calls so that the hot path does not allocate.
 
-use apportion_core::policy::{Account, Claimant, TaskFacts};
+use apportion_core::policy::{Account, Claimant, NodeFacts, TaskFacts};
 
 use crate::{convert, wit};
 
@@ -33,6 +33,21 @@ impl Records<wit::Task> {
             |old| &mut old.resources,
             |task, room| convert::task_in(room, task),
         )
+    }
+}
+
+impl Records<wit::Node> {
+    pub fn of(&mut self, nodes: &[NodeFacts]) -> &[wit::Node] {
+        let blank = || wit::Node {
+            id: 0,
+            capacity: Vec::new(),
+            free: Vec::new(),
+            devices: Vec::new(),
+            preference: 0.0,
+        };
+        self.0.resize_with(self.0.len().max(nodes.len()), blank);
+        self.0.iter_mut().zip(nodes).for_each(|(record, node)| convert::node_in(record, node));
+        &self.0[..nodes.len()]
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 pub struct CallStats {
     /// Calls into the component; a long list of claimants or candidates takes several.
     pub calls: u64,
-    /// Claimants, processors or candidates passed.
+    /// Claimants, processors, candidates or nodes passed.
     pub items: u64,
     pub fuel: u64,
     /// Calls that trapped or broke a limit.

@@ -79,3 +79,20 @@ pub mod victim_inputs {
         export_macro_name: "export_victim_inputs",
     });
 }
+
+pub mod placement {
+    wit_bindgen::generate!({
+        path: ["wit/0.1.0", "wit/placement-0.1.0"],
+        inline: "package apportion:sdk-placement;
+            world placement-part {
+                import apportion:placement/demand@0.1.0;
+                export apportion:placement/placement@0.1.0;
+            }",
+        world: "apportion:sdk-placement/placement-part",
+        with: { "apportion:policy/types@0.1.0": crate::bindings::plugin::apportion::policy::types },
+        generate_all,
+        additional_derives: [PartialEq],
+        pub_export_macro: true,
+        export_macro_name: "export_placement",
+    });
+}

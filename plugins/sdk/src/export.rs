@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 pub use crate::bindings::plugin::exports::apportion::policy::plugin::Manifest;
 use crate::{Policy, Settings};
 
-/// Makes a component of a [`Policy`], with any of the interfaces `fairness`, `shares`, `vcores`
-/// and `victims`: `export!(Mine: fairness, shares)`. `victims` brings `victim-inputs` with it.
+/// Makes a component of a [`Policy`], with any of the interfaces `fairness`, `shares`, `vcores`,
+/// `victims` and `placement`: `export!(Mine: fairness, shares)`. `victims` brings `victim-inputs`.
 #[macro_export]
 macro_rules! export {
     ($policy:ty: $($interface:ident),+ $(,)?) => {
@@ -94,6 +94,16 @@ macro_rules! export_interface {
         }
         #[cfg(target_arch = "wasm32")]
         $crate::bindings::victim_inputs::export_victim_inputs!($exports with_types_in $crate::bindings::victim_inputs);
+    };
+    (placement, $exports:ident, $policy:ident) => {
+        impl $crate::bindings::placement::exports::apportion::placement::placement::Guest for $exports {
+            fn score(request: $crate::PlacementRequest, nodes: Vec<$crate::Node>) -> Vec<Option<f64>> {
+                let policy = $policy.get();
+                nodes.iter().map(|node| $crate::Placement::score(policy, &request, node)).collect()
+            }
+        }
+        #[cfg(target_arch = "wasm32")]
+        $crate::bindings::placement::export_placement!($exports with_types_in $crate::bindings::placement);
     };
 }
 

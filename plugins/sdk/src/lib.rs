@@ -1,7 +1,7 @@
 //! Write scheduling policies for Apportion.
 //!
 //! A policy is a `cdylib` crate with a type that implements [`Policy`] and the trait of a slot
-//! ([`Fairness`], [`Vcores`] or [`Victims`]), and one call of [`export!`].
+//! ([`Fairness`], [`Vcores`], [`Victims`] or [`Placement`]), and one call of [`export!`].
 //!
 //! ```
 //! use apportion_policy::{Claimant, Fairness, Place, Policy, Settings, host};
@@ -33,24 +33,35 @@ pub mod bindings;
 mod claimant;
 #[doc(hidden)]
 pub mod export;
+mod node;
 mod place;
 mod print;
 mod settings;
 mod slots;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
+mod typical;
 
 pub use bindings::fairness::exports::apportion::policy::fairness::Place;
+pub use bindings::placement::apportion::placement::demand::TypicalRequest;
+pub use bindings::placement::exports::apportion::placement::placement::{
+    Device, Node, Request as PlacementRequest,
+};
 pub use bindings::plugin::apportion::policy::types::{Account, Claimant, Id, Kind};
 pub use bindings::plugin::exports::apportion::policy::plugin::{Needs, Scope};
 pub use bindings::vcores::exports::apportion::policy::vcores::{Grant, Processor, Request};
 pub use bindings::victim_inputs::exports::apportion::policy::victim_inputs::Inputs;
 pub use bindings::victims::exports::apportion::policy::victims::{Harm, Task};
 pub use settings::Settings;
-pub use slots::{Fairness, Policy, Shares, Vcores, Victims};
+pub use slots::{Fairness, Placement, Policy, Shares, Vcores, Victims};
+pub use typical::PerEdition;
 
 /// All that a policy can ask of the scheduler. In native tests, `testing::Host` answers.
 pub mod host {
+    #[cfg(target_arch = "wasm32")]
+    pub use crate::bindings::placement::apportion::placement::demand::{
+        device_resources, typical_requests,
+    };
     #[cfg(target_arch = "wasm32")]
     pub use crate::bindings::plugin::apportion::policy::host::{
         children, guaranteed, label, log, lookup, name, now, parent, resource_index, resources,

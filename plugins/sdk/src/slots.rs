@@ -2,7 +2,8 @@
 //! replace an instance at any time, and keeps all history itself.
 
 use crate::{
-    Claimant, Grant, Harm, Inputs, Needs, Place, Processor, Request, Scope, Settings, Task,
+    Claimant, Grant, Harm, Inputs, Needs, Node, Place, PlacementRequest, Processor, Request, Scope,
+    Settings, Task,
 };
 
 /// What every policy has. Its name, version and description are those of its crate.
@@ -51,4 +52,11 @@ pub trait Victims: Policy {
 
     /// `None` protects the candidate.
     fn assess(&self, asking: &Task, candidate: &Task) -> Option<Harm>;
+}
+
+/// Which node a task takes, of those that have room for it. The same question must always get the
+/// same answer, so such a policy may have no [`Policy::needs`].
+pub trait Placement: Policy {
+    /// The lowest wins, and the host's order breaks ties. `None` refuses the node.
+    fn score(&self, request: &PlacementRequest, node: &Node) -> Option<f64>;
 }

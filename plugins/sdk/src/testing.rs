@@ -1,9 +1,15 @@
 //! Test a policy natively, with plain `cargo test`.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use crate::{Account, Claimant, Fairness, Id, Kind, Policy, Processor, Task, Victims};
+use crate::{
+    Account, Claimant, Fairness, Id, Kind, Policy, Processor, Task, TypicalRequest, Victims,
+};
+
+mod placement;
+
+pub use placement::{best_node, node, request, score, typical};
 
 /// Configures a policy as the host would.
 pub fn configure<P: Policy>(settings: &[(&str, &str)]) -> Result<P, String> {
@@ -113,10 +119,15 @@ pub struct Host {
     pub labels: BTreeMap<(Id, String), String>,
     /// For `lookup`, `parent`, `children` and `guaranteed`.
     pub queues: Vec<Claimant>,
+    /// For `typical_requests`.
+    pub typical: Vec<TypicalRequest>,
+    /// For `device_resources`.
+    pub devices: Vec<u32>,
 }
 
 thread_local! {
     static HOST: RefCell<Host> = RefCell::default();
+    static EDITION: Cell<u64> = const { Cell::new(0) };
 }
 
 impl Host {
@@ -125,15 +136,16 @@ impl Host {
         self
     }
 
-    /// Answers from now on, on this thread.
+    /// Answers from now on, on this thread. Requests that are made after it are of a new edition.
     pub fn install(self) {
         HOST.set(self);
+        EDITION.set(EDITION.get() + 1);
     }
 }
 
 pub(crate) mod imports {
     use super::HOST;
-    use crate::{Claimant, Id};
+    use crate::{Claimant, Id, TypicalRequest};
 
     /// Resource names, in the order of every list of amounts.
     pub fn resources() -> Vec<String> {
@@ -183,6 +195,16 @@ pub(crate) mod imports {
     pub fn guaranteed(queue: Id) -> Vec<f64> {
         let accounts = lookup(queue).map(|queue| queue.accounts).unwrap_or_default();
         accounts.iter().map(|account| account.guaranteed).collect()
+    }
+
+    /// What has been asked for of late, the most common first. Only during `score`.
+    pub fn typical_requests() -> Vec<TypicalRequest> {
+        HOST.with_borrow(|host| host.typical.clone())
+    }
+
+    /// The positions of the resources that are devices, such as GPUs.
+    pub fn device_resources() -> Vec<u32> {
+        HOST.with_borrow(|host| host.devices.clone())
     }
 
     /// Writes a line to the scheduler's log, which is rate-limited.

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 use apportion_config::{PolicyChoice, PolicySource};
 use apportion_core::policy::{Manifest, Slot};
-use apportion_live::{Source, trial};
+use apportion_live::{Source, host_order, trial};
 use apportion_wasm::{Compiled, Limits, LoadCause, LoadError, Runtime};
 
 use crate::failure::PolicyFailed;
@@ -14,6 +14,9 @@ pub fn read(choice: &PolicyChoice) -> Result<Source> {
 
 /// Compiles, configures and tries it.
 pub fn for_slot(runtime: &Runtime, source: &Source, slot: Slot) -> Result<Manifest> {
+    if let Some(policy) = host_order::start(source, slot) {
+        return Ok(policy.map_err(anyhow::Error::msg)?.manifest().clone());
+    }
     start_and_try(&runtime.compile(&source.label, &source.bytes)?, &source.settings, slot)
 }
 

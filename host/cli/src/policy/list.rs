@@ -67,7 +67,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
     let built_ins = builtins::names().map(|name| PolicySource::BuiltIn(name.to_owned()));
     let mut sources: Vec<_> = built_ins.chain(files.into_iter().map(PolicySource::File)).collect();
-    for assignment in &assignments {
+    for assignment in assignments.iter().filter(|it| !it.choice.empties(it.slot)) {
         if !sources.iter().any(|source| assignment.is_of(source)) {
             sources.push(assignment.choice.source.clone());
         }

@@ -69,7 +69,7 @@ fn policies(variants: &[Variant]) -> Vec<Input> {
         }
         // One that cannot be read stops the run when it is loaded, with a fuller message.
         let read = sources.into_iter().filter_map(|it| Source::read(&PolicyChoice::of(it)).ok());
-        inputs.extend(read.map(|source| Input {
+        inputs.extend(read.filter(|source| !source.is_host_order()).map(|source| Input {
             role: format!(
                 "{} for {slot}",
                 if source.is_built_in { "Built-in" } else { "Component" }

@@ -81,6 +81,7 @@ fn order_name(order: NodeOrder) -> &'static str {
     match order {
         NodeOrder::Fair => "fair",
         NodeOrder::Binpacking => "binpacking",
+        NodeOrder::Auto => "auto",
     }
 }
 

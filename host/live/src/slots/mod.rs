@@ -1,6 +1,7 @@
 //! Each slot's trait, for a [`Handle`](crate::handle::Handle) and for a [`Split`].
 
 mod fairness;
+mod placement;
 mod vcores;
 mod victims;
 
@@ -14,5 +15,6 @@ pub fn as_policy(slot: Slot, split: Split) -> Option<Policy> {
         Slot::Fairness => Some(Policy::Fairness(Box::new(split))),
         Slot::Vcores => None,
         Slot::Victims => Some(Policy::Victims(Box::new(split))),
+        Slot::Placement => Some(Policy::Placement(Box::new(split))),
     }
 }

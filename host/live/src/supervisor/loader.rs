@@ -66,6 +66,9 @@ impl Loader {
 
     pub fn default_for(&self, slot: Slot) -> Option<Handle> {
         let source = Source::read(&PolicyChoice::default_for(slot)).ok()?;
+        if let Some(handle) = Handle::host_order(&source, slot) {
+            return handle.ok();
+        }
         let compiled = self.compile(&source).ok()?;
         self.start((slot, Role::Fallback), source, compiled).ok()
     }
@@ -75,6 +78,9 @@ impl Loader {
         key @ (slot, role): SlotRole,
         source: Source,
     ) -> Result<Handle, String> {
+        if let Some(handle) = Handle::host_order(&source, slot) {
+            return handle;
+        }
         let compiled = self.compile(&source)?;
         let handle = self.start(key, source, compiled.clone())?;
         let failed = |on: &str, cause: String| {

@@ -26,7 +26,7 @@ pub fn define(host: &mut LinkerInstance<'_, State>) -> Result<()> {
         Ok((store.data().now(),))
     })?;
     host.func_wrap("name", |mut store, (id,): (Id,)| {
-        let name = store.data().view().subject(id).map(|subject| subject.name.clone());
+        let name = store.data().view().read_name(id).cloned();
         charge(&mut store, name.as_deref().map_or(0, str::len))?;
         Ok((name,))
     })?;
@@ -37,8 +37,7 @@ pub fn define(host: &mut LinkerInstance<'_, State>) -> Result<()> {
     })?;
     host.func_wrap("label", |mut store, (id, key): (Id, String)| {
         store.data().observe(|seen| seen.note_label(&key));
-        let subject = store.data().view().subject(id);
-        let value = subject.and_then(|subject| subject.labels.get(&key)).cloned();
+        let value = store.data().view().read_label(id, &key).map(str::to_owned);
         charge(&mut store, key.len() + value.as_deref().map_or(0, str::len))?;
         Ok((value,))
     })?;

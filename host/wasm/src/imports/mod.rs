@@ -1,5 +1,6 @@
 //! Decides what each of a component's imports gets, and refuses those that get nothing.
 
+mod demand;
 mod host;
 mod wasi;
 
@@ -25,6 +26,9 @@ pub fn link(component: &Component) -> Result<InstancePre<State>, LoadCause> {
                 .and_then(|mut instance| wasi::define(&mut instance, interface, items, engine)),
             _ if name == wit::qualified("host") => {
                 linker.instance(name).and_then(|mut instance| host::define(&mut instance))
+            }
+            _ if name == wit::qualified("demand") => {
+                linker.instance(name).and_then(|mut instance| demand::define(&mut instance))
             }
             // Types grant nothing.
             _ if name == wit::qualified("types") => Ok(()),

@@ -1,6 +1,7 @@
 //! The core's policy traits, answered by components.
 
 mod fairness;
+mod placement;
 mod vcores;
 mod victims;
 
@@ -9,6 +10,7 @@ use apportion_core::policy::{CallError, Policy, Slot};
 use crate::{Compiled, Limits, LoadError, SharedStats};
 
 pub use fairness::WasmFairness;
+pub use placement::WasmPlacement;
 pub use vcores::WasmVcores;
 pub use victims::WasmVictims;
 
@@ -29,6 +31,7 @@ impl Compiled {
             Slot::Fairness => self.fairness(settings, limits).map(Instance::from),
             Slot::Vcores => self.vcores(settings, limits).map(Instance::from),
             Slot::Victims => self.victims(settings, limits).map(Instance::from),
+            Slot::Placement => self.placement(settings, limits).map(Instance::from),
         }
     }
 
@@ -54,6 +57,14 @@ impl Compiled {
         limits: Limits,
     ) -> Result<WasmVictims, LoadError> {
         WasmVictims::start(self, settings, limits)
+    }
+
+    pub fn placement(
+        &self,
+        settings: &[(String, String)],
+        limits: Limits,
+    ) -> Result<WasmPlacement, LoadError> {
+        WasmPlacement::start(self, settings, limits)
     }
 }
 
