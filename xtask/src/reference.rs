@@ -7,20 +7,23 @@ use anyhow::{Context, Result, bail};
 use wit_parser::{Docs, Interface, Resolve, Type, TypeDefKind, WorldItem, WorldKey};
 
 pub const PAGE: &str = "docs/reference/interface.md";
-const WIT: &str = "wit/0.1.0/policy.wit";
+/// A package comes after those that it uses.
+const WIT: [&str; 2] = ["wit/0.1.0/policy.wit", "wit/placement-0.1.0/placement.wit"];
 
 pub fn page(root: &Path) -> Result<String> {
     let mut resolve = Resolve::default();
-    let package = resolve.push_file(root.join(WIT))?;
-    let package = &resolve.packages[package];
+    let ids =
+        WIT.iter().map(|file| resolve.push_file(root.join(file))).collect::<Result<Vec<_>>>()?;
+    let packages = || ids.iter().map(|&id| &resolve.packages[id]);
+    let links = packages().zip(WIT).map(|(it, file)| format!("[`{}`](../../{file})", it.name));
     let mut page = format!(
         "# The policy interface\n\n\
-         This is `{}`. `cargo xtask build-reference` writes the page from [`{WIT}`](../../{WIT}).\n\
+         `cargo xtask build-reference` writes this page from {}.\n\
          The [guide](../authors.md) shows how each language spells it.\n\n\
          | World | Exports | Meaning |\n|---|---|---|\n",
-        package.name
+        links.collect::<Vec<_>>().join(" and ")
     );
-    for (name, &world) in &package.worlds {
+    for (name, &world) in packages().flat_map(|it| &it.worlds) {
         let world = &resolve.worlds[world];
         let exports = world.exports.iter().map(|export| match export {
             (WorldKey::Interface(id), WorldItem::Interface { .. }) => {
@@ -32,7 +35,7 @@ pub fn page(root: &Path) -> Result<String> {
         let exports = exports.collect::<Result<Vec<_>>>()?.join(", ");
         writeln!(page, "| `{name}` | {exports} | {} |", prose(&world.docs, name)?)?;
     }
-    for (name, &interface) in &package.interfaces {
+    for (name, &interface) in packages().flat_map(|it| &it.interfaces) {
         let interface = &resolve.interfaces[interface];
         writeln!(page, "\n## {name}\n\n{}", prose(&interface.docs, name)?)?;
         write_functions(&mut page, &resolve, interface)?;
@@ -91,7 +94,7 @@ fn write_types(page: &mut String, resolve: &Resolve, interface: &Interface) -> R
 
 fn prose(docs: &Docs, of: &str) -> Result<String> {
     let text =
-        docs.contents.as_deref().with_context(|| format!("`{of}` has no comment in {WIT}"))?;
+        docs.contents.as_deref().with_context(|| format!("`{of}` has no comment in the WIT"))?;
     Ok(text.replace('\n', " "))
 }
 

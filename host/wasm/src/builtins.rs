@@ -8,6 +8,7 @@ macro_rules! embed {
 
 const BUILTINS: &[(&str, &[u8])] = embed! {
     "accrued-deficit",
+    "best-fit",
     "deficit",
     "drf",
     "fair-tree",
