@@ -51,12 +51,13 @@ pub struct Generator {
     requests: Vec<Arc<Request>>,
     names: usize,
     has_limits: bool,
+    pub has_gpus: bool,
     /// Empty if the scenario has no constraint.
     pub classes: Vec<Class>,
 }
 
 impl Generator {
-    pub fn new(seed: u64) -> Self {
+    pub fn new(seed: u64, has_gpus: bool) -> Self {
         let mut random = StdRng::seed_from_u64(seed);
         let theme = match seed % 100 {
             99 => Theme::Large,
@@ -80,6 +81,7 @@ impl Generator {
             requests: Vec::new(),
             names: 0,
             has_limits,
+            has_gpus,
             classes: Vec::new(),
         };
         for _ in 0..generator.pick(&[0, 0, 1, 2, 4]) {
@@ -105,10 +107,11 @@ impl Generator {
     }
 
     pub fn settings(&mut self) -> Settings {
-        let order = self.pick(&[NodeOrder::Fair, NodeOrder::Binpacking]);
+        let order =
+            self.pick(&[NodeOrder::Auto, NodeOrder::Auto, NodeOrder::Fair, NodeOrder::Binpacking]);
         let mut node_sort = NodeSort { order, ..NodeSort::default() };
         for name in [VCORE, MEMORY, "gpu", "d8"] {
-            if self.chance(0.3) {
+            if self.chance(0.2) {
                 node_sort.weights.insert(name.to_owned(), self.pick(&[0.0, 0.3, 1.0, 4.0]));
             }
         }
@@ -125,6 +128,7 @@ impl Generator {
             half_life: self.pick(&[MINUTE, HOUR, 7 * DAY]),
             period: self.pick(&[Period::Day, Period::Week, Period::Month]),
             node_sort,
+            flavors: if self.has_gpus { self.flavors() } else { Flavors::new() },
             locality: self.chance(0.9),
             preemption: self.chance(0.95),
             quota_preemption: self.chance(0.6),
@@ -196,6 +200,9 @@ impl Generator {
         let name = format!("{}{}", self.pick(&["a", "m", "z"]), self.name());
         let mut labels = Labels::from([("zone".to_owned(), self.pick(&ZONES).to_owned())]);
         labels.extend(self.chance(0.4).then(|| (SSD.0.to_owned(), SSD.1.to_owned())));
+        if self.has_gpus {
+            self.add_gpus(&mut resources, &mut labels);
+        }
         NodeSpec {
             speed: self.pick(&[1.0, 1.0, 0.5, 1.5]),
             labels: Arc::new(labels),
@@ -302,7 +309,7 @@ impl Generator {
         for holder in users.into_iter().chain(groups) {
             if self.has_limits && self.chance(0.15) {
                 let mut max = self.bound(0.5);
-                max.retain(|name, _| name == VCORE || name == MEMORY);
+                max.retain(|name, _| name == VCORE || name == MEMORY || name.contains('@'));
                 let max_applications = self.pick(&[None, None, Some(1), Some(3)]);
                 limits.push(LimitSpec { holder, max, max_applications });
             }
@@ -317,6 +324,9 @@ impl Generator {
             if self.chance(probability) {
                 bound.insert(name.to_owned(), self.pick(&[2, 5, 8, 20]) * unit * scale);
             }
+        }
+        if self.has_gpus {
+            self.bound_flavors(&mut bound, probability);
         }
         bound
     }
@@ -337,7 +347,11 @@ impl Generator {
         let share = if self.theme == Theme::Warm { 0.6 } else { self.pick(&[0.0, 0.6]) };
         let layers = LAYERS.into_iter().filter(|_| self.chance(share));
         let image = layers.map(|(name, bytes)| Layer { name: name.into(), bytes }).collect();
-        Request { resources, threads, selector, image, ..Request::default() }
+        let mut request = Request { resources, threads, selector, image, ..Request::default() };
+        if self.has_gpus {
+            self.ask_for_gpus(&mut request);
+        }
+        request
     }
 
     fn some_devices(&mut self, probability: f64, amounts: &[Amount]) -> Quantities {

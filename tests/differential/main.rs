@@ -4,6 +4,7 @@
 
 mod constraint;
 mod generate;
+mod gpus;
 mod pair;
 mod policies;
 mod scenario;
@@ -13,6 +14,7 @@ use apportion_tests::{reference, seeds};
 use reference::Counts;
 
 const ALL_SEEDS: u64 = 1500;
+const GPU_SEEDS: u64 = 1000;
 const FAILURES_SHOWN: usize = 10;
 
 /// Each must act once in 20 scenarios, on average.
@@ -102,17 +104,45 @@ const RARE_MECHANISMS: &[&str] = &[
     "reservations on a node that no longer suits",
 ];
 
+/// Once in 20 scenarios for a GPU cluster.
+const GPU_MECHANISMS: &[&str] = &[
+    "fractions that share a device",
+    "plans that clear shared devices",
+    "flavors taken for being guaranteed",
+    "jobs stopped on every flavor",
+    "tasks charged anew for another flavor",
+    "plans on chosen flavors",
+    "starts in a required domain",
+    "starts with a preferred domain",
+    "forecasts within a domain",
+    "plans within a domain",
+    "nodes chosen by the placement policy",
+    "refusals of the placement policy",
+];
+
 #[test]
 fn the_core_decides_as_the_reference_does() {
-    let (first, seeds) = seeds::chosen(ALL_SEEDS);
+    let common = MECHANISMS.iter().map(|&it| (it, 20));
+    compare(ALL_SEEDS, false, common.chain(RARE_MECHANISMS.iter().map(|&it| (it, 200))));
+}
+
+#[test]
+fn it_does_so_with_fractions_flavors_topology_and_placement_policies() {
+    compare(GPU_SEEDS, true, GPU_MECHANISMS.iter().map(|&it| (it, 20)));
+}
+
+/// Each mechanism comes with in how many scenarios it must act once.
+fn compare(all_seeds: u64, has_gpus: bool, mechanisms: impl Iterator<Item = (&'static str, u64)>) {
+    let (first, seeds) = seeds::chosen(all_seeds);
     let mut totals = Counts::new();
     let mut failed = Vec::new();
     for seed in first..first + seeds {
-        let counts = std::panic::catch_unwind(|| scenario::run(seed)).unwrap_or_else(|_| {
-            eprintln!("that was APPORTION_FIRST_SEED={seed} APPORTION_SEEDS=1");
-            failed.push(seed);
-            Counts::new()
-        });
+        let counts =
+            std::panic::catch_unwind(|| scenario::run(seed, has_gpus)).unwrap_or_else(|_| {
+                eprintln!("that was APPORTION_FIRST_SEED={seed} APPORTION_SEEDS=1");
+                failed.push(seed);
+                Counts::new()
+            });
         assert!(failed.len() < FAILURES_SHOWN, "seeds {failed:?} failed, and perhaps more");
         for (mechanism, count) in counts {
             *totals.entry(mechanism).or_default() += count;
@@ -120,10 +150,9 @@ fn the_core_decides_as_the_reference_does() {
     }
     assert!(failed.is_empty(), "seeds {failed:?} failed");
     println!("{totals:#?}");
-    if seeds >= ALL_SEEDS {
+    if seeds >= all_seeds {
         assert!(totals.get(scenario::CUT_SHORT).is_none_or(|&count| count <= seeds / 20));
-        let common = MECHANISMS.iter().map(|&it| (it, 20));
-        for (mechanism, one_in) in common.chain(RARE_MECHANISMS.iter().map(|&it| (it, 200))) {
+        for (mechanism, one_in) in mechanisms {
             let count = totals.get(mechanism).copied().unwrap_or(0);
             assert!(count >= seeds / one_in, "{seeds} scenarios had only {count} {mechanism}");
         }

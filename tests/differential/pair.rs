@@ -1,9 +1,10 @@
 //! Gives every event to the core, the reference and the witness, and compares them after a pass.
 
-use apportion_core::policy::{Account, Victims};
+use apportion_core::policy::{Account, Scorer, Victims};
 use apportion_core::*;
 
 use crate::constraint::Rules;
+use crate::gpus::{Refusal, TestScorer};
 use crate::policies::{Shown, TestFairness, TestVcores, TestVictims};
 use crate::reference::rules::Resident;
 use crate::reference::{Act, Hint, Reference, Start};
@@ -14,6 +15,7 @@ pub struct Pair {
     pub reference: Reference,
     pub witness: Witness,
     rules: Option<Rules>,
+    may_refuse: bool,
     /// To the core's policy, and to the reference's.
     shown: [Shown; 2],
     /// The core's handles, by serial number.
@@ -31,6 +33,7 @@ impl Pair {
             reference: Reference::new(settings, for_reference, now),
             witness: Witness::default(),
             rules: None,
+            may_refuse: false,
             shown,
             nodes: Vec::new(),
             jobs: Vec::new(),
@@ -69,6 +72,13 @@ impl Pair {
         let copy = || policy.clone().map(|policy| Box::new(policy) as Box<dyn Victims>);
         self.core.set_victims(copy());
         self.reference.set_victims(copy());
+    }
+
+    pub fn set_placement(&mut self, policy: Option<TestScorer>) {
+        let copy = || policy.clone().map(|policy| Box::new(policy) as Box<dyn Scorer>);
+        self.core.set_placement(copy());
+        self.reference.placement = copy();
+        self.may_refuse = policy.is_some_and(|policy| policy.refusal != Refusal::Never);
     }
 
     pub fn set_layer_cached(&mut self, node: usize, layer: &str, is_cached: bool) {
@@ -278,7 +288,15 @@ impl Pair {
         if let Some(rules) = &self.rules {
             assert_eq!(*rules.sites(), self.reference.sites, "what the constraint was told");
         }
-        assert_eq!(outlook.wake_at, expected.wake_at);
+        self.compare_charges();
+        // Whether the core has met a refusal depends on how little it had to ask.
+        let tries_again =
+            self.may_refuse && !starts.is_empty() && outlook.wake_at == Some(self.core.now());
+        assert!(
+            tries_again || outlook.wake_at == expected.wake_at,
+            "{outlook:?}, not {:?}",
+            expected.wake_at
+        );
         // The core may never look at a held job that could not have started anyway.
         assert!(expected.met_hold || !outlook.policy_holds, "the core reports a hold too many");
         starts
@@ -292,6 +310,19 @@ impl Pair {
             }
             Act::Reject { job, .. } => self.forget_job(job),
             Act::Promise { .. } => {}
+        }
+    }
+
+    fn compare_charges(&self) {
+        for queue in self.core.queues() {
+            let expected = self.reference.books_of(queue.id.serial() as usize);
+            assert_eq!([queue.allocated, queue.pending], expected, "the books of {}", queue.path);
+        }
+        for task in self.tasks_where(|task| task.start.is_some()) {
+            let devices = self.core.assignment(self.tasks[task]).unwrap().shared_devices;
+            let devices: Vec<_> =
+                devices.iter().map(|it| (it.resource.as_str(), it.number)).collect();
+            assert_eq!(devices, self.reference.devices_of(task), "the devices of task {task}");
         }
     }
 

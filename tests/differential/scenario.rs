@@ -26,8 +26,8 @@ struct Scenario {
     strangers: Vec<Resident>,
 }
 
-pub fn run(seed: u64) -> Counts {
-    let mut make = Generator::new(seed);
+pub fn run(seed: u64, has_gpus: bool) -> Counts {
+    let mut make = Generator::new(seed, has_gpus);
     let start = NEW_PERIOD - make.pick(&[MINUTE, 3 * MINUTE, DAY + MINUTE]);
     let pair = Pair::new(make.settings(), make.fairness(), start);
     let mut scenario = Scenario { make, pair, strangers: Vec::new() };
@@ -62,6 +62,9 @@ impl Scenario {
             self.pair.set_vcores(self.make.vcores());
         }
         self.pair.set_victims(self.make.victims());
+        if self.make.has_gpus {
+            self.pair.set_placement(self.make.placement());
+        }
         let (nodes, jobs) = match self.make.theme {
             Theme::Mixed => (self.make.pick(&[1, 1, 2, 3, 6, 14]), self.make.pick(&[0, 3, 15])),
             Theme::Large => (self.make.pick(&[20, 130]), 200),
@@ -146,6 +149,7 @@ impl Scenario {
             92..94 => self.pair.set_queues(self.make.queues()),
             94..97 => self.pair.set_fairness(self.make.fairness()),
             97..98 => self.pair.set_vcores(self.make.vcores()),
+            98 if self.make.has_gpus => self.pair.set_placement(self.make.placement()),
             100..102 => self.pair.set_victims(self.make.victims()),
             102..108 => {
                 let tasks = self.pair.tasks_where(|task| task.leaves_by.is_some());

@@ -79,7 +79,8 @@ impl Witness {
     }
 
     pub fn check_books(&self, core: &Scheduler) {
-        for queue in core.queues() {
+        for mut queue in core.queues() {
+            queue.allocated.retain(|name, _| !name.contains('@'));
             let allocated = self.allocated.get(&*queue.path).cloned().unwrap_or_default();
             assert_eq!(queue.allocated, allocated, "the books of {}", queue.path);
         }

@@ -4,13 +4,24 @@ use apportion_core::{Millis, NodeSpec};
 
 use super::Reference;
 use super::rules::Resident;
+use super::state::Claim;
 
 impl Reference {
     /// Its tasks and promises stay, and its reservation goes.
     pub fn update_node(&mut self, node: usize, spec: NodeSpec) {
         self.reservations.retain(|held| !held.claims.contains_key(&node));
         self.former_processors.push(self.processor(node));
-        self.nodes[node].capacity = self.intern(&spec.resources);
+        self.break_promises("promises that lost their node or gang", |this, promise| {
+            let topologies = promise
+                .claims
+                .iter()
+                .filter(|it| it.node == node)
+                .flat_map(|it| &it.terms.request.topology);
+            topologies
+                .flat_map(|it| &it.required)
+                .any(|label| this.nodes[node].spec.labels.get(label) != spec.labels.get(label))
+        });
+        self.nodes[node].capacity = self.intern(&spec.resources).as_installed();
         self.nodes[node].spec = spec;
         self.describe_node(node);
     }
@@ -23,8 +34,7 @@ impl Reference {
     /// Room is held only where its tasks could go.
     pub fn constraints_changed(&mut self) {
         for held in std::mem::take(&mut self.reservations) {
-            let suits = held.parts.iter().all(|(terms, _, node)| {
-                let node = node.unwrap();
+            let suits = held.parts.iter().all(|&Claim { ref terms, node, .. }| {
                 self.suits(&terms.request, node) && self.grants(&terms.request).on(node).is_some()
             });
             if suits {

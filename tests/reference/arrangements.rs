@@ -1,86 +1,130 @@
 //! Hands the reference's own books to the core's search for an arrangement.
 
-use apportion_core::Ties;
+use std::collections::BTreeSet;
+
 use apportion_core::arrangement::{self, Interplay};
 
 use super::Reference;
+use super::flavors::spend;
 use super::placement::hardest_first;
+use super::reach::{Rooms, Within};
 use super::rules::{Class, Sites};
-use super::state::{Part, Unit};
+use super::state::{Claim, Grant, Unit};
 use super::vector::Vector;
 
 struct Bins {
+    sets: Unit,
     nodes: Vec<usize>,
     rooms: Vec<Vector>,
+    taken: Vec<Vec<Vector>>,
     /// By pod set and position, where the node suits.
-    needs: Vec<Vec<Option<Vector>>>,
-    classes: Vec<Class>,
+    grants: Vec<Vec<Option<Grant>>>,
+    within: Within,
     sites: Sites,
 }
 
 impl arrangement::Bins for Bins {
     fn slots(&self, set: usize, node: usize) -> u32 {
-        self.needs[set][node]
-            .as_ref()
-            .map_or(0, |need| need.times_in(&self.rooms[node]).try_into().unwrap_or(u32::MAX))
+        let ((terms, count), Some(grant)) = (&self.sets[set], &self.grants[set][node]) else {
+            return 0;
+        };
+        let most = self.within.slots(&terms.request, self.nodes[node], grant).min(*count);
+        let fits = |&more: &i64| {
+            let tasks =
+                [self.taken[node].clone(), vec![grant.on_node.clone(); more as usize]].concat();
+            self.rooms[node].pack(&tasks).is_some()
+        };
+        (1..=most).take_while(fits).count() as u32
     }
 
     fn take(&mut self, set: usize, node: usize, count: i64) {
-        self.rooms[node].add(self.needs[set][node].as_ref().unwrap(), -count);
+        let (grant, taken) = (self.grants[set][node].as_ref().unwrap(), &mut self.taken[node]);
+        spend(&mut self.within.left, &grant.charge, count);
+        taken.resize(taken.len().strict_add_signed(count as isize), grant.on_node.clone());
     }
 
     fn admits(&self, set: usize, node: usize) -> bool {
-        self.sites.admits((self.classes[set], self.nodes[node]))
+        self.sites.admits(self.sets[set].0.on(self.nodes[node]))
     }
 
     fn announce(&mut self, set: usize, node: usize, is_there: bool) {
-        self.sites.add((self.classes[set], self.nodes[node]), if is_there { 1 } else { -1 });
+        self.sites.add(self.sets[set].0.on(self.nodes[node]), if is_there { 1 } else { -1 });
     }
 }
 
 impl Reference {
-    /// On the online nodes for which there is a room.
+    /// In the first of the domains that takes it.
     pub(super) fn arrange(
         &mut self,
-        unit: &Unit,
+        (job, unit): (usize, &Unit),
+        domains: Vec<Within>,
         sites: &Sites,
-        room_on: impl Fn(&Self, usize) -> Option<Vector>,
-    ) -> Option<Vec<Part>> {
-        let (sets, mut nodes) = (hardest_first(unit), self.sorted_nodes());
+        rooms: &Rooms,
+    ) -> Option<Vec<Claim>> {
+        let mut nodes: Vec<usize> =
+            (0..rooms.len()).filter(|&node| rooms[node].is_some()).collect();
         nodes.sort_by_key(|&node| self.nodes[node].spec.name.clone());
-        let (nodes, rooms): (Vec<usize>, _) =
-            nodes.into_iter().filter_map(|node| Some((node, room_on(self, node)?))).unzip();
-        let mut needs = Vec::new();
+        let (sets, mut grants) = (hardest_first(unit), Vec::new());
         for (terms, _) in &sets {
-            let grants = self.grants(&terms.request);
-            let need = |&node: &usize| {
-                Some(grants.on(node).filter(|_| self.suits(&terms.request, node))?.on_node.clone())
-            };
-            needs.push(nodes.iter().map(need).collect());
+            let all = self.grants(&terms.request);
+            grants.push(
+                nodes
+                    .iter()
+                    .map(|&it| all.on(it).filter(|_| self.suits(&terms.request, it)).cloned())
+                    .collect(),
+            );
         }
         let classes: Vec<Class> = sets.iter().map(|(terms, _)| Class::of(&terms.request)).collect();
-        let Ties { together, may_open } = sites.ties(&classes);
-        let interplay = match (self.has_rules, may_open) {
+        let interplay = match (self.has_rules, sites.ties(&classes).may_open) {
             (false, _) => Interplay::None,
             (true, false) => Interplay::Closes,
             (true, true) => Interplay::Opens,
         };
-        let place_of = |position: usize| -> Vec<_> {
-            together.iter().map(|label| &self.nodes[nodes[position]].spec.labels[label]).collect()
-        };
-        let mut domains: Vec<Vec<usize>> = Vec::new();
-        for position in 0..nodes.len() {
-            match domains.iter_mut().find(|domain| place_of(domain[0]) == place_of(position)) {
-                Some(domain) => domain.push(position),
-                None => domains.push(vec![position]),
-            }
-        }
         let counts: Vec<u32> = sets.iter().map(|(_, count)| *count as u32).collect();
-        let mut bins = Bins { nodes, rooms, needs, classes, sites: sites.clone() };
-        let parts = arrangement::arrange(&mut bins, &counts, &domains, interplay).found()?;
-        let part = |it: arrangement::Part| {
-            (sets[it.set].0.clone(), it.count.into(), Some(bins.nodes[it.node]))
+        let mut bins = Bins {
+            rooms: nodes.iter().flat_map(|&node| rooms[node].clone()).collect(),
+            taken: vec![Vec::new(); nodes.len()],
+            within: Within::default(),
+            sites: sites.clone(),
+            sets,
+            nodes,
+            grants,
         };
-        Some(parts.into_iter().map(part).collect())
+        domains.into_iter().find_map(|within| {
+            let nodes = bins.nodes.len();
+            bins.within = within;
+            let parts = arrangement::arrange(&mut bins, &counts, nodes, interplay).found()?;
+            let claims = parts.into_iter().flat_map(|it| {
+                let grant = bins.grants[it.set][it.node].clone().unwrap();
+                vec![
+                    Claim {
+                        job,
+                        terms: bins.sets[it.set].0.clone(),
+                        node: bins.nodes[it.node],
+                        grant
+                    };
+                    it.count as usize
+                ]
+            });
+            lay_out(claims.collect(), |node| rooms[node].clone().unwrap())
+        })
     }
+}
+
+/// Gives the claims' fractions their devices.
+pub fn lay_out(mut claims: Vec<Claim>, room_on: impl Fn(usize) -> Vector) -> Option<Vec<Claim>> {
+    if claims.iter().all(|it| it.grant.on_node.parts.is_empty()) {
+        return Some(claims);
+    }
+    for node in BTreeSet::from_iter(claims.iter().map(|it| it.node)) {
+        let tasks = Vec::from_iter(
+            claims.iter().filter(|it| it.node == node).map(|it| it.grant.on_node.clone()),
+        );
+        for (claim, placed) in
+            claims.iter_mut().filter(|it| it.node == node).zip(room_on(node).pack(&tasks)?)
+        {
+            claim.grant.on_node = placed;
+        }
+    }
+    Some(claims)
 }

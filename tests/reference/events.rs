@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use apportion_core::policy::{Directory, Fairness, Subject, Vcores, Victims};
 use apportion_core::{
-    Backfill, JobSpec, Millis, NodeSpec, Quantities, QueueSpec, Settings, TaskSpec,
+    Backfill, JobSpec, Millis, NodeSpec, Quantities, QueueSpec, Request, Settings, TaskSpec,
+    split_flavor,
 };
 
 use super::rules::Resident;
@@ -17,7 +18,18 @@ impl Reference {
         if settings.backfill != Backfill::Greedy {
             self.reservations.retain(|held| held.claims.is_empty());
         }
-        (self.settings, self.must_refresh) = (settings, true);
+        let old = std::mem::replace(&mut self.settings, settings);
+        self.must_refresh = true;
+        if old.flavors != self.settings.flavors {
+            self.reservations.clear();
+            self.resources.clone().iter().for_each(|name| self.intern_plain(name));
+            (0..self.nodes.len())
+                .filter(|&it| !self.nodes[it].is_gone)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|it| self.classify(it));
+            self.recount_pending();
+        }
     }
 
     pub fn set_fairness(&mut self, policy: Box<dyn Fairness>) {
@@ -44,11 +56,12 @@ impl Reference {
     /// A queue that is left out stays as it was, so that it drains under its old limits.
     pub fn set_queues(&mut self, root: &QueueSpec) {
         self.configure(root, "root".to_owned(), None);
+        self.recount_pending();
         self.must_refresh = true;
     }
 
     pub fn add_node(&mut self, spec: NodeSpec) -> usize {
-        let (node, capacity) = (self.nodes.len(), self.intern(&spec.resources));
+        let (node, capacity) = (self.nodes.len(), self.intern(&spec.resources).as_installed());
         self.nodes.push(Node {
             spec,
             online: true,
@@ -61,6 +74,8 @@ impl Reference {
             leaving: Vector::default(),
             promised: Vector::default(),
             layers: Default::default(),
+            flavors: Vec::new(),
+            is_gone: false,
         });
         self.describe_node(node);
         node
@@ -74,6 +89,8 @@ impl Reference {
             Subject { name: spec.name.as_str().into(), user: None, labels: spec.labels.clone() };
         self.directory().subjects.insert(node_id(node), Arc::new(subject));
         self.rate(node);
+        self.classify(node);
+        self.recount_pending();
     }
 
     pub fn set_node_online(&mut self, node: usize, online: bool) {
@@ -87,6 +104,7 @@ impl Reference {
             promise.claims.iter().any(|claim| claim.node == node)
         });
         self.directory().subjects.remove(&node_id(node));
+        self.nodes[node].is_gone = true;
     }
 
     pub fn set_layer_cached(&mut self, node: usize, layer: &str, is_cached: bool) {
@@ -143,7 +161,8 @@ impl Reference {
         let task = self.create_task(job, spec);
         let asked = self.vector(&spec.request.resources);
         let grant = self.grants(&spec.request).on(node).cloned();
-        let grant = grant.unwrap_or(Grant { on_node: asked.clone(), charge: asked });
+        let grant = grant.unwrap_or(Grant::new(asked.as_asked(), asked, &self.nodes[node].flavors));
+        let grant = grant.forced_into(&self.nodes[node].unused());
         self.occupy(self.tasks[task].terms.on(node), &grant, 1);
         let start = self.seat(task, node, grant, since.min(self.now));
         self.review_reservation(job);
@@ -198,7 +217,7 @@ impl Reference {
     /// Gives a task room that the node's books already count.
     pub(super) fn seat(&mut self, task: usize, node: usize, grant: Grant, since: Millis) -> Start {
         let seat = Seat { node, grant, since, leaves_by: None };
-        let (job, Grant { on_node, charge }) = (self.tasks[task].job, &seat.grant);
+        let (job, Grant { on_node, charge, .. }) = (self.tasks[task].job, &seat.grant);
         let (cores, charged) = (on_node.get(CORES), charge.get(CORES));
         let start = Start { task, job, node: seat.node, cores, charge: charged };
         self.post(job, |books| books.allocated.add(charge, 1));
@@ -241,6 +260,7 @@ impl Reference {
     pub(super) fn intern(&mut self, quantities: &Quantities) -> Vector {
         for name in quantities.keys() {
             if !self.resources.contains(name) {
+                self.intern_plain(name);
                 self.resources.push(name.clone());
                 self.directory().resources.push(name.clone());
                 self.must_refresh = true;
@@ -249,9 +269,30 @@ impl Reference {
         self.vector(quantities)
     }
 
+    fn intern_plain(&mut self, name: &str) {
+        if let Some((plain, _)) =
+            split_flavor(name).filter(|it| self.settings.flavors.contains_key(it.0))
+        {
+            self.intern(&[(plain.to_owned(), 0)].into());
+        }
+    }
+
+    /// A new flavor may be one that waiting tasks ask for.
+    fn recount_pending(&mut self) {
+        self.all_books().for_each(|books| books.pending = Vector::default());
+        for task in 0..self.tasks.len() {
+            self.post_pending(task, matches!(self.tasks[task].state, TaskState::Waiting).into());
+        }
+    }
+
+    pub(super) fn pending(&self, request: &Request) -> Vector {
+        self.with_required_flavors(request, &self.vector(&request.resources))
+    }
+
     fn configure(&mut self, spec: &QueueSpec, path: String, parent: Option<usize>) -> usize {
         let mut guaranteed = spec.guaranteed.clone();
         guaranteed.retain(|_, amount| *amount > 0);
+        spec.limits.iter().for_each(|limit| _ = self.intern(&limit.max));
         let guaranteed = self.intern(&guaranteed);
         self.intern(&spec.max);
         let max = spec.max.iter().map(|(name, &max)| (self.resource(name), max)).collect();
@@ -329,7 +370,7 @@ impl Reference {
     }
 
     pub(super) fn post_pending(&mut self, task: usize, times: i64) {
-        let asked = self.vector(&self.tasks[task].terms.request.resources);
+        let asked = self.pending(&self.tasks[task].terms.request);
         self.post(self.tasks[task].job, |books| books.pending.add(&asked, times));
     }
 

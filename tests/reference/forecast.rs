@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use apportion_core::Millis;
 
 use super::Reference;
+use super::flavors::spend;
 use super::placement::hardest_first;
+use super::reach::{Reach, Within};
 use super::rules::Sites;
-use super::state::{Grant, Node, Part, Task, Terms, Unit};
+use super::state::{Claim, Grant, Node, Task, Terms, Unit};
 use super::vector::Vector;
 
 /// When a task should end, or in how long, and the task.
@@ -18,7 +20,7 @@ pub struct Forecast {
     pub endings: Vec<Ending>,
     /// What the unit would take on each node.
     pub claims: BTreeMap<usize, Vector>,
-    pub parts: Vec<Part>,
+    pub parts: Vec<Claim>,
 }
 
 /// What others may use without delaying the head. The default admits everything.
@@ -35,12 +37,12 @@ impl Window {
             || self.spare.get(&node).is_none_or(|spare| grant.on_node.fits_in(spare))
     }
 
-    pub fn room_on(&self, unit: &Unit, node: usize, free: Vector) -> Vector {
+    pub fn room_on(&self, unit: &Unit, node: usize, mut free: Vector) -> Vector {
         let is_late = !unit.iter().all(|(terms, _)| self.ends_in_time(terms));
-        match self.spare.get(&node).filter(|_| is_late) {
-            Some(spare) => free.plus(&free.beyond(spare), -1),
-            None => free,
+        if let Some(spare) = self.spare.get(&node).filter(|_| is_late) {
+            Vec::from_iter(free.positive()).into_iter().for_each(|it| free.lower_in(it, spare));
         }
+        free
     }
 
     pub fn spend(&mut self, terms: &Terms, node: usize, grant: &Grant) {
@@ -59,7 +61,7 @@ impl Reference {
     pub(super) fn forecast(
         &mut self,
         (job, unit): (usize, &Unit),
-        mut endings: Vec<Ending>,
+        (mut endings, stretch): (Vec<Ending>, Millis),
         is_wanted: &dyn Fn(usize) -> bool,
     ) -> Option<Forecast> {
         let is_open =
@@ -68,22 +70,31 @@ impl Reference {
         endings.retain(|&(_, task)| {
             open[self.node_of(task)] && self.can_end_before(&self.tasks[task], job)
         });
-        let filled = self.fill_as_tasks_end(unit, &open, &endings);
-        let (ended, parts) = match filled
+        let left = self.flavors_left(&self.caps_against(job, unit));
+        let (asker, reach) =
+            ((job, unit), self.reach((job, unit), &self.sites.clone(), true, left));
+        let filled = (!reach.has_domains())
+            .then(|| self.fill_as_tasks_end(asker, reach.within.clone(), &open, &endings));
+        let (mut ended, mut parts) = match filled
+            .flatten()
             .filter(|(_, parts)| self.in_admitted_order(parts, &self.sites).is_some())
         {
             Some(filled) => filled,
-            None if self.is_simple(unit) => return None,
-            None => self.arrange_as_tasks_end(unit, &open, &endings)?,
+            None if self.is_simple(unit) && !reach.has_domains() => return None,
+            None => self.arrange_as_tasks_end(asker, (&reach, false), &open, &endings)?,
         };
-        let mut claims = BTreeMap::<usize, Vector>::new();
-        for (terms, count, node) in &parts {
-            let grants = self.grants(&terms.request);
-            claims
-                .entry(node.unwrap())
-                .or_default()
-                .add(&grants.on(node.unwrap())?.on_node, *count);
+        if reach.has_preference() {
+            let latest = endings[..ended].last().map(|it| it.0.saturating_mul(stretch));
+            let in_time = &endings[..endings.partition_point(|it| Some(it.0) <= latest)];
+            (ended, parts) = self
+                .arrange_as_tasks_end(asker, (&reach, true), &open, in_time)
+                .unwrap_or((ended, parts));
         }
+        if reach.has_domains() {
+            self.count("forecasts within a domain");
+        }
+        let mut claims = BTreeMap::<usize, Vector>::new();
+        parts.iter().for_each(|it| claims.entry(it.node).or_default().add(&it.grant.on_node, 1));
         endings.truncate(ended);
         Some(Forecast { endings, claims, parts })
     }
@@ -92,10 +103,11 @@ impl Reference {
     /// Returns how many must end.
     fn fill_as_tasks_end(
         &mut self,
-        unit: &Unit,
+        (job, unit): (usize, &Unit),
+        mut within: Within,
         open: &[bool],
         endings: &[Ending],
-    ) -> Option<(usize, Vec<Part>)> {
+    ) -> Option<(usize, Vec<Claim>)> {
         let unit = &hardest_first(unit);
         let grants: Vec<_> = unit.iter().map(|(terms, _)| self.grants(&terms.request)).collect();
         let grant_on = |part: usize, node: usize| {
@@ -105,7 +117,7 @@ impl Reference {
         };
         let mut steps = Vec::new();
         for part in 0..unit.len() {
-            for node in self.sorted_nodes() {
+            for node in self.sorted_nodes(&unit[part].0.request) {
                 if grant_on(part, node).is_some_and(|grant| grant.on_node.fits_in(&self.free(node)))
                 {
                     steps.push((0, node, Vector::default()));
@@ -122,11 +134,16 @@ impl Reference {
             rooms[node].add(&freed, 1);
             for (part, lacking) in lacking.iter_mut().enumerate() {
                 let Some(grant) = grant_on(part, node) else { continue };
-                let tasks = grant.on_node.times_in(&rooms[node]).min(*lacking);
-                if tasks > 0 {
-                    rooms[node].add(&grant.on_node, -tasks);
-                    parts.push((unit[part].0.clone(), tasks, Some(node)));
-                    *lacking -= tasks;
+                let terms = &unit[part].0;
+                while *lacking > 0
+                    && within.slots(&terms.request, node, grant) > 0
+                    && grant.on_node.fits_in(&rooms[node])
+                {
+                    let grant = grant.forced_into(&rooms[node]);
+                    rooms[node].add(&grant.on_node, -1);
+                    spend(&mut within.left, &grant.charge, 1);
+                    parts.push(Claim { job, terms: terms.clone(), node, grant });
+                    *lacking -= 1;
                 }
             }
             if lacking.iter().all(|&lacking| lacking == 0) {
@@ -138,18 +155,22 @@ impl Reference {
 
     fn arrange_as_tasks_end(
         &mut self,
-        unit: &Unit,
+        asker: (usize, &Unit),
+        reach: (&Reach, bool),
         open: &[bool],
         endings: &[Ending],
-    ) -> Option<(usize, Vec<Part>)> {
+    ) -> Option<(usize, Vec<Claim>)> {
         let mut after = |ended: usize| {
             let mut rooms: Vec<Vector> = self.nodes.iter().map(Node::unclaimed).collect();
             for seat in endings[..ended].iter().map(|&(_, task)| self.tasks[task].seat().unwrap()) {
                 rooms[seat.node].add(&seat.grant.on_node, 1);
             }
-            self.arrange(unit, &self.sites.clone(), |_, node| {
-                open[node].then(|| rooms[node].clone())
-            })
+            self.arrange_in_reach(
+                asker,
+                reach,
+                &self.sites.clone(),
+                &self.rooms(|it| open[it].then(|| rooms[it].clone())),
+            )
         };
         let (mut least, mut best) = (0, (endings.len(), after(endings.len())?));
         while least < best.0 {
@@ -166,7 +187,7 @@ impl Reference {
     /// The spare is all that is free at the head's start, ties included, less its need.
     pub(super) fn window_before(&mut self, job: usize, head: &Unit) -> Window {
         let Some(Forecast { endings, claims, .. }) =
-            self.forecast((job, head), self.by_estimate(), &|_| false)
+            self.forecast((job, head), (self.by_estimate(), 1), &|_| false)
         else {
             return Window::default();
         };
@@ -218,19 +239,11 @@ impl Reference {
     }
 
     /// Task by task, round after round.
-    pub(super) fn in_admitted_order(
-        &self,
-        parts: &[Part],
-        sites: &Sites,
-    ) -> Option<Vec<(Terms, usize)>> {
-        let singly = parts
-            .iter()
-            .flat_map(|(terms, count, node)| vec![(terms.clone(), node.unwrap()); *count as usize]);
-        let (mut waiting, mut admitted, mut sites): (Vec<_>, _, _) =
-            (singly.collect(), Vec::new(), sites.clone());
+    pub(super) fn in_admitted_order(&self, claims: &[Claim], sites: &Sites) -> Option<Vec<Claim>> {
+        let (mut waiting, mut admitted, mut sites) = (claims.to_vec(), Vec::new(), sites.clone());
         while !waiting.is_empty() {
             let before = admitted.len();
-            admitted.extend(waiting.extract_if(.., |(terms, node)| {
+            admitted.extend(waiting.extract_if(.., |Claim { terms, node, .. }| {
                 sites.admits(terms.on(*node)).then(|| sites.add(terms.on(*node), 1)).is_some()
             }));
             if admitted.len() == before {

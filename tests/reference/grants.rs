@@ -7,38 +7,29 @@ use super::Reference;
 use super::state::{Grant, Unit, node_id};
 use super::vector::{CORES, Vector};
 
-pub enum Grants {
-    AsAsked(Grant),
-    ByNode { asked: Vector, grants: Vec<Option<Grant>> },
+pub struct Grants {
+    asked: Vector,
+    /// By node, and then for the processors that nodes had before.
+    all: Vec<Option<Grant>>,
 }
 
 impl Grants {
     pub fn on(&self, node: usize) -> Option<&Grant> {
-        match self {
-            Self::AsAsked(grant) => Some(grant),
-            Self::ByNode { grants, .. } => grants[node].as_ref(),
-        }
+        self.all[node].as_ref()
     }
 
-    pub fn most_charge(&self) -> &Vector {
-        match self {
-            Self::AsAsked(grant) => &grant.charge,
-            Self::ByNode { asked, grants } => {
-                let charges = grants.iter().flatten().map(|grant| &grant.charge);
-                charges.max_by_key(|charge| charge.get(CORES)).unwrap_or(asked)
-            }
-        }
+    /// Without flavors.
+    pub fn most_charge(&self) -> Vector {
+        self.with_cores(self.all.iter().flatten().map(|it| it.charge.get(CORES)).max())
     }
 
     /// The least of one side of the grant, on any node that the cluster has had.
-    pub fn least(&self, side: fn(&Grant) -> &Vector) -> &Vector {
-        match self {
-            Self::AsAsked(grant) => side(grant),
-            Self::ByNode { asked, grants } => {
-                let sides = grants.iter().flatten().map(side);
-                sides.min_by_key(|side| side.get(CORES)).unwrap_or(asked)
-            }
-        }
+    pub fn least(&self, side: fn(&Grant) -> &Vector) -> Vector {
+        self.with_cores(self.all.iter().flatten().map(|it| side(it).get(CORES)).min())
+    }
+
+    fn with_cores(&self, cores: Option<Amount>) -> Vector {
+        self.asked.with_cores(cores.unwrap_or(self.asked.get(CORES)))
     }
 }
 
@@ -53,22 +44,28 @@ impl Reference {
 
     pub(super) fn grants(&mut self, request: &Request) -> Grants {
         let asked = self.vector(&request.resources);
-        if self.vcores.is_none() || asked.get(CORES) == 0 {
-            return Grants::AsAsked(Grant { on_node: asked.clone(), charge: asked });
-        }
         let present = (0..self.nodes.len()).map(|node| self.processor(node));
         let processors: Vec<_> = present.chain(self.former_processors.iter().copied()).collect();
         let vcores = asked.get(CORES) as f64 / 1000.0;
         let question = CoreRequest { vcores, threads: request.threads };
-        let answers =
-            self.vcores.as_mut().unwrap().fit(&self.view, &question, &processors).unwrap();
-        let grants = answers.into_iter().map(|answer| {
-            answer.map(|answer| Grant {
-                on_node: asked.with_cores(thousandths(answer.cores)),
-                charge: asked.with_cores(thousandths(answer.charge)),
-            })
-        });
-        Grants::ByNode { grants: grants.collect(), asked }
+        let cores: Vec<Option<(Amount, Amount)>> =
+            match self.vcores.as_mut().filter(|_| vcores > 0.0) {
+                None => vec![Some((asked.get(CORES), asked.get(CORES))); processors.len()],
+                Some(policy) => {
+                    (policy.fit(&self.view, &question, &processors).unwrap().into_iter())
+                        .map(|it| it.map(|it| (thousandths(it.cores), thousandths(it.charge))))
+                        .collect()
+                }
+            };
+        let grant = |(node, cores): (usize, Option<(Amount, Amount)>)| {
+            let flavors = self.nodes.get(node).map_or(&[][..], |node| &node.flavors);
+            Some(Grant::new(
+                asked.with_cores(cores?.0).as_asked(),
+                asked.with_cores(cores?.1),
+                flavors,
+            ))
+        };
+        Grants { all: cores.into_iter().enumerate().map(grant).collect(), asked }
     }
 
     /// The cores and charge of each of a unit's requests on each processor.

@@ -89,7 +89,7 @@ impl Reference {
         let (task, job) = (&self.tasks[index], &self.jobs[self.tasks[index].job]);
         let (since, amounts) = match task.seat() {
             Some(seat) => (seat.since, seat.grant.charge.clone()),
-            None => (task.waiting_since, self.vector(&task.terms.request.resources)),
+            None => (task.waiting_since, self.pending(&task.terms.request)),
         };
         let gang_size = match task.seat() {
             _ if job.gang <= 1 => 1,
@@ -124,7 +124,7 @@ impl Reference {
         }
     }
 
-    fn in_units(&self, amounts: &Vector) -> impl Iterator<Item = f64> {
+    pub(super) fn in_units(&self, amounts: &Vector) -> impl Iterator<Item = f64> {
         let names = self.resources.iter().enumerate();
         names.map(|(resource, name)| amounts.get(resource) as f64 / amounts_per_unit(name) as f64)
     }

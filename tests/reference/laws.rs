@@ -6,7 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use apportion_core::Amount;
 
 use super::Reference;
+use super::devices::is_device;
 use super::prospect::Prospect;
+use super::reach::Within;
 use super::state::Reservation;
 use super::vector::Vector;
 use super::victims::Victim;
@@ -18,11 +20,14 @@ pub enum Claimer<'a> {
     Maximum(usize),
 }
 
+#[derive(Clone)]
 pub struct Asker {
     pub job: usize,
     pub leaf: usize,
     pub priority: i32,
     pub charge: Vector,
+    pub flavors: Vec<usize>,
+    pub within: Within,
     pub is_critical: bool,
     pub is_marked: bool,
     /// Not so for a critical task that asks before its delay is up.
@@ -60,7 +65,10 @@ impl Reference {
             let devices: Vec<usize> = asked().filter(|&it| is_device(it)).collect();
             let named: Vec<usize> =
                 asked().filter(|it| contested.is_some_and(|all| all.contains(it))).collect();
+            let is_uncovered =
+                |&it: &usize| self.guarantee_left(queue, it).is_some_and(|left| left <= 0);
             match () {
+                _ if asker.flavors.iter().any(is_uncovered) => false,
                 _ if asker.is_marked => guaranteed.positive().all(|it| is_within(&it)),
                 _ if !devices.is_empty() => devices.iter().all(is_within),
                 _ if !named.is_empty() => named.iter().all(is_within),
@@ -215,14 +223,27 @@ impl Reference {
         }
         let held = || victim.core().positive();
         let devices: Vec<usize> = held()
-            .filter(|&it| is_device(it) && both_sides.iter().any(|&queue| is_named(queue, it)))
+            .filter(|&it| {
+                is_device(it)
+                    && both_sides.iter().any(|&queue| {
+                        self.queues[queue]
+                            .guaranteed
+                            .positive()
+                            .any(|named| self.plain(named) == it)
+                    })
+            })
             .collect();
         let among = |all: &[usize]| -> Vec<usize> {
             all.iter().copied().filter(|it| contested.contains(it)).collect()
         };
         if !devices.is_empty() {
             let judged = if among(&devices).is_empty() { devices } else { among(&devices) };
-            return judged.into_iter().any(|it| !is_named(queue, it) || is_over(it));
+            let line = |device: usize| {
+                held()
+                    .find(|&it| it != device && self.plain(it) == device && is_named(queue, it))
+                    .unwrap_or(device)
+            };
+            return judged.into_iter().map(line).any(|it| !is_named(queue, it) || is_over(it));
         }
         let (contested, named): (_, Vec<usize>) = (
             among(&held().collect::<Vec<_>>()),
@@ -305,9 +326,4 @@ impl Reference {
             i64::from(spec.priority_offset) + if spec.priority_fence { 0 } else { below }
         })
     }
-}
-
-/// The scenarios have no resources but cores, memory and devices.
-fn is_device(resource: usize) -> bool {
-    resource > 1
 }

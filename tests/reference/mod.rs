@@ -11,13 +11,18 @@
 mod admission;
 mod amendments;
 mod arrangements;
+mod askers;
+mod bids;
+mod devices;
 mod events;
+mod flavors;
 mod forecast;
 mod grants;
 mod harms;
 mod history;
 mod laws;
 mod limits;
+mod order;
 mod outcome;
 mod pass;
 mod placement;
@@ -26,18 +31,20 @@ mod preemption;
 mod promises;
 mod prospect;
 mod ranking;
+mod reach;
 mod reservations;
 pub mod rules;
 mod selection;
 mod shares;
 mod state;
+mod typical;
 mod vector;
 mod victims;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use apportion_core::policy::{Fairness, Processor, Vcores, Victims, View};
+use apportion_core::policy::{Fairness, Processor, Scorer, Vcores, Victims, View};
 use apportion_core::{MEMORY, Millis, QueueSpec, Settings, VCORE};
 
 pub use outcome::{Act, Cause, Hint, Outcome, Start};
@@ -49,6 +56,11 @@ pub struct Reference {
     fairness: Box<dyn Fairness>,
     vcores: Option<Box<dyn Vcores>>,
     victims: Option<Box<dyn Victims>>,
+    pub placement: Option<Box<dyn Scorer>>,
+    /// How many tasks the typical requests count.
+    typical_tasks: usize,
+    /// Each node, with all the flavors that it has had.
+    kinds: BTreeSet<(usize, Vec<(usize, usize)>)>,
     view: Arc<View>,
     now: Millis,
     refreshed_at: Millis,
@@ -70,6 +82,8 @@ pub struct Reference {
     reservations: Vec<Reservation>,
     /// Oldest first.
     promises: Vec<Promise>,
+    /// Those that are out of that list while a pass goes through it.
+    unserved_promises: VecDeque<Promise>,
     /// It has cut a search short, so that its decisions no longer bind the core.
     pub is_out_of_its_depth: bool,
     pub counts: Counts,
@@ -85,6 +99,10 @@ impl Reference {
             fairness,
             vcores: None,
             victims: None,
+            placement: None,
+            typical_tasks: 0,
+            kinds: BTreeSet::new(),
+            unserved_promises: VecDeque::new(),
             view: Arc::default(),
             now,
             refreshed_at: now,

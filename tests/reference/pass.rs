@@ -14,6 +14,7 @@ use super::{Act, Outcome, Reference, Start};
 impl Reference {
     pub fn pass(&mut self) -> Outcome {
         let mut outcome = Outcome::default();
+        self.step_typical_requests();
         self.refresh_if_due();
         self.serve_promises(&mut outcome);
         self.serve_reservations(&mut outcome);

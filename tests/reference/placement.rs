@@ -1,35 +1,28 @@
-//! Sorts the nodes, and places a whole unit or none of it.
+//! Places a whole unit or none of it.
 
-use std::collections::BTreeMap;
-
-use apportion_core::{Amount, MEMORY, NodeOrder, Request, VCORE};
+use apportion_core::{MEMORY, Request, VCORE};
 
 use super::forecast::Window;
 use super::limits::Cap;
+use super::reach::{Reach, Rooms, Within};
 use super::rules::{Class, Sites};
-use super::state::{Claim, Node, Part, Terms, Unit};
+use super::state::{Claim, Grant, Node, Terms, Unit};
 use super::vector::Vector;
 use super::{Reference, Start};
 
-impl Reference {
-    /// The online nodes, the preferred first.
-    pub(super) fn sorted_nodes(&self) -> Vec<usize> {
-        let sort = &self.settings.node_sort;
-        let weight = |name| sort.weights.get(name).copied().unwrap_or(0.0);
-        let weights: Vec<f64> = self.resources.iter().map(weight).collect();
-        let sign = if sort.order == NodeOrder::Fair { 1.0 } else { -1.0 };
-        let online = self.nodes.iter().enumerate().filter(|(_, node)| node.online);
-        let mut scored: Vec<(f64, &str, usize)> = online
-            .map(|(index, node)| (sign * usage(node, &weights), node.spec.name.as_str(), index))
-            .collect();
-        scored.sort_by(|a, b| a.0.total_cmp(&b.0).then_with(|| a.1.cmp(b.1)));
-        scored.into_iter().map(|(.., index)| index).collect()
-    }
+/// One task, with its node and devices if those are settled.
+pub type Step = (Terms, Option<(usize, Grant)>);
 
+pub fn steps_of(unit: &Unit) -> Vec<Step> {
+    unit.iter().flat_map(|(terms, count)| vec![(terms.clone(), None); *count as usize]).collect()
+}
+
+impl Reference {
     pub(super) fn suits(&self, request: &Request, node: usize) -> bool {
         let labels = &self.nodes[node].spec.labels;
         let mut selector = request.selector.iter();
         selector.all(|(key, values)| labels.get(key).is_some_and(|value| values.contains(value)))
+            && request.topology.iter().flat_map(|it| &it.required).all(|it| labels.contains_key(it))
             && self.sites.suits((Class::of(request), node), &self.nodes[node].spec)
     }
 
@@ -39,39 +32,90 @@ impl Reference {
 
     /// What is neither used nor reserved, and leaves promises whole.
     pub(super) fn free(&self, node: usize) -> Vector {
-        let Node { promised, leaving, .. } = &self.nodes[node];
-        let mut free = self.nodes[node].unused();
-        free.add(&promised.beyond(leaving), -1);
-        for claim in self.reservations.iter().filter_map(|held| held.claims.get(&node)) {
-            free.add(claim, -1);
-        }
+        let claims = self.reservations.iter().filter_map(|held| held.claims.get(&node));
+        let reserved = claims.fold(Vector::default(), |all, claim| all.plus(claim, 1));
+        let (mut free, later) = (
+            self.nodes[node].unused().plus(&reserved, -1),
+            self.nodes[node].future_room().plus(&reserved, -1),
+        );
+        self.nodes[node].promised.positive().for_each(|it| free.lower_in(it, &later));
         free
     }
 
-    /// A gang that does not fit in node order is arranged instead.
+    pub(super) fn reach_now(&mut self, job: usize, unit: &Unit) -> Reach {
+        self.reach(
+            (job, unit),
+            &self.sites.clone(),
+            false,
+            self.flavors_left(&self.caps_against(job, unit)),
+        )
+    }
+
+    /// Leaves out the nodes on which no task of the unit has room.
+    pub(super) fn free_rooms(&mut self, unit: &Unit, window: &Window) -> Rooms {
+        let least = Vec::from_iter(
+            unit.iter().map(|it| self.grants(&it.0.request).least(|it| &it.on_node)),
+        );
+        self.rooms(|node| {
+            let free = self.free(node);
+            least
+                .iter()
+                .any(|it| it.times_in_sum(&free) > 0)
+                .then(|| window.room_on(unit, node, free))
+        })
+    }
+
     pub(super) fn place(
         &mut self,
         job: usize,
         unit: &Unit,
         window: &mut Window,
     ) -> Option<Vec<Start>> {
-        let parts = hardest_first(unit).into_iter().map(|(terms, count)| (terms, count, None));
-        self.place_parts((job, unit), &parts.collect::<Vec<_>>(), window).or_else(|| {
-            if self.is_simple(unit) || !self.is_within_caps(job, unit) {
-                return None;
-            }
-            let least = |(terms, _): &(Terms, i64)| {
-                self.grants(&terms.request).least(|it| &it.on_node).clone()
-            };
-            let least: Vec<Vector> = unit.iter().map(least).collect();
-            let arranged = self.arrange(unit, &self.sites.clone(), |this, node| {
-                let free = this.free(node);
-                least.iter().any(|it| it.fits_in(&free)).then(|| window.room_on(unit, node, free))
-            });
-            let starts = self.place_parts((job, unit), &arranged?, window)?;
+        let mut reach = self.is_within_caps(job, unit).then(|| self.reach_now(job, unit))?;
+        if !reach.has_domains() {
+            return self.place_within((job, unit), &reach.within, window);
+        }
+        let rooms = self.free_rooms(unit, window);
+        let starts =
+            self.closed_flavors(job, unit, &Vector::default()).into_iter().find_map(|closed| {
+                reach.within.closed = closed;
+                let domains = self.domains_to_start_in(&reach, &rooms);
+                domains.iter().find_map(|within| self.place_within((job, unit), within, window))
+            })?;
+        self.count(if reach.has_preference() {
+            "starts with a preferred domain"
+        } else {
+            "starts in a required domain"
+        });
+        Some(starts)
+    }
+
+    /// A gang that does not fit in node order is arranged instead.
+    fn place_within(
+        &mut self,
+        asker @ (_, unit): (usize, &Unit),
+        within: &Within,
+        window: &mut Window,
+    ) -> Option<Vec<Start>> {
+        self.place_steps(asker, (&steps_of(&hardest_first(unit)), within), window).or_else(|| {
+            let rooms = (!self.is_simple(unit)).then(|| self.free_rooms(unit, window))?;
+            let arranged =
+                self.arrange(asker, vec![within.clone()], &self.sites.clone(), &rooms)?;
+            let starts = self.place_claims(asker, arranged, window)?;
             self.count("gangs that had to be arranged");
             Some(starts)
         })
+    }
+
+    pub(super) fn place_claims(
+        &mut self,
+        asker: (usize, &Unit),
+        claims: Vec<Claim>,
+        window: &mut Window,
+    ) -> Option<Vec<Start>> {
+        let steps: Vec<Step> =
+            claims.into_iter().map(|it| (it.terms, Some((it.node, it.grant)))).collect();
+        self.place_steps(asker, (&steps, &Within::default()), window)
     }
 
     /// Taking nodes in any order finds room for it, if there is any.
@@ -79,14 +123,14 @@ impl Reference {
         matches!(unit[..], [(_, count)] if count == 1 || !self.has_rules)
     }
 
-    pub(super) fn place_parts(
+    fn place_steps(
         &mut self,
         (job, unit): (usize, &Unit),
-        parts: &[Part],
+        steps: (&[Step], &Within),
         window: &mut Window,
     ) -> Option<Vec<Start>> {
         let caps = self.has_place(job).then(|| self.caps_against(job, unit))?;
-        let claims = self.claim_parts((job, &caps), parts, window)?;
+        let claims = self.claim((job, &caps), steps, window)?;
 
         let starts = claims.into_iter().map(|Claim { terms, node, grant, .. }| {
             let task = self.serve_ask(job, &terms);
@@ -98,43 +142,63 @@ impl Reference {
     }
 
     /// Each task in turn takes room on the best node that fits it. `None` if any finds none.
-    pub(super) fn claim_parts(
+    pub(super) fn claim(
         &mut self,
         (job, caps): (usize, &[Cap]),
-        parts: &[Part],
+        (steps, within): (&[Step], &Within),
         window: &mut Window,
     ) -> Option<Vec<Claim>> {
         let (mut claims, mut charged, mut trial) = (Vec::new(), Vector::default(), window.clone());
-        for (terms, count, only) in parts {
-            let grants = self.grants(&terms.request);
-            for _ in 0..*count {
-                let fits = |&node: &usize| {
-                    grants.on(node).is_some_and(|grant| {
-                        only.is_none_or(|only| only == node)
-                            && grant.on_node.fits_in(&self.free(node))
-                            && self.may_go(terms, node, &self.sites)
-                            && trial.admits(terms, node, grant)
-                            && caps.iter().all(|cap| cap.admits(&charged, &grant.charge))
-                    })
+        for (terms, settled) in steps {
+            let (grants, nodes) = (self.grants(&terms.request), self.sorted_nodes(&terms.request));
+            let grant_on = |node: usize| {
+                let grant = settled
+                    .as_ref()
+                    .map_or(grants.on(node), |it| (it.0 == node).then_some(&it.1))?;
+                let grant = Grant {
+                    on_node: grant.on_node.on_devices_in(&self.free(node))?,
+                    ..grant.clone()
                 };
-                let nodes = self.sorted_nodes();
-                let Some(first) = nodes.iter().copied().find(fits) else {
-                    for Claim { terms, node, grant, .. } in claims {
-                        self.occupy(terms.on(node), &grant, -1);
+                (self.may_go(terms, node, &self.sites)
+                    && within
+                        .domains
+                        .iter()
+                        .all(|it| it.0 != terms.request || it.1.contains(&node))
+                    && trial.admits(terms, node, &grant)
+                    && caps.iter().all(|cap| cap.admits(&charged, &grant.charge)))
+                .then_some((node, grant))
+            };
+            let fitting: Vec<(usize, Grant)> = nodes.iter().copied().filter_map(grant_on).collect();
+            let best = self
+                .closed_flavors(job, &vec![(terms.clone(), 1)], &charged)
+                .into_iter()
+                .find_map(|closed| {
+                    let open = fitting
+                        .iter()
+                        .filter(|it| !it.1.flavors.iter().any(|it| closed.contains(it)));
+                    let node = self.best_of(
+                        (job, &terms.request),
+                        &Vec::from_iter(open.clone().map(|it| it.0)),
+                    )?;
+                    if open.count() < fitting.len() {
+                        self.count("flavors taken for being guaranteed");
                     }
-                    return None;
-                };
-                let node = self.warmest(&terms.request, &nodes, fits).unwrap_or(first);
-                if node != first {
-                    self.count("nodes chosen for their layers");
+                    Some(node)
+                });
+            let Some((node, grant)) = fitting.into_iter().find(|it| Some(it.0) == best) else {
+                for Claim { terms, node, grant, .. } in claims {
+                    self.occupy(terms.on(node), &grant, -1);
                 }
-                let grant = grants.on(node).unwrap().clone();
-                self.count_rules_at_work(terms, nodes[0]);
-                self.occupy(terms.on(node), &grant, 1);
-                charged.add(&grant.charge, 1);
-                trial.spend(terms, node, &grant);
-                claims.push(Claim { job, terms: terms.clone(), node, grant });
+                return None;
+            };
+            if grant.on_node.parts.keys().any(|it| self.nodes[node].used.parts.contains_key(it)) {
+                self.count("fractions that share a device");
             }
+            self.count_rules_at_work(terms, nodes[0]);
+            self.occupy(terms.on(node), &grant, 1);
+            charged.add(&grant.charge, 1);
+            trial.spend(terms, node, &grant);
+            claims.push(Claim { job, terms: terms.clone(), node, grant });
         }
         *window = trial;
         Some(claims)
@@ -156,24 +220,6 @@ impl Reference {
         }
     }
 
-    /// The first fitting node of those with the most of the image, if that is over half.
-    fn warmest(
-        &self,
-        request: &Request,
-        nodes: &[usize],
-        fits: impl Fn(&usize) -> bool,
-    ) -> Option<usize> {
-        let image: BTreeMap<&str, Amount> =
-            request.image.iter().map(|layer| (&*layer.name, layer.bytes)).collect();
-        let bytes_on = |node: usize| -> Amount {
-            let layers = self.nodes[node].layers.iter();
-            layers.filter_map(|layer| image.get(layer.as_str())).sum()
-        };
-        let is_warm = |&node: &usize| 2 * bytes_on(node) > image.values().sum();
-        let warm = nodes.iter().copied().filter(|_| self.settings.locality).filter(is_warm);
-        warm.filter(fits).min_by_key(|&node| std::cmp::Reverse(bytes_on(node)))
-    }
-
     pub fn holders_of(&self, layer: &str) -> usize {
         self.nodes.iter().filter(|node| node.online && node.layers.contains(layer)).count()
     }
@@ -182,7 +228,10 @@ impl Reference {
         let mut charge = Vector::default();
         for (terms, count) in unit {
             let grants = self.grants(&terms.request);
-            charge.add(grants.least(|grant| &grant.charge), *count);
+            charge.add(
+                &self.with_required_flavors(&terms.request, &grants.least(|it| &it.charge)),
+                *count,
+            );
         }
         charge
     }
@@ -200,7 +249,7 @@ impl Reference {
     }
 
     pub(super) fn is_within_caps(&mut self, job: usize, unit: &Unit) -> bool {
-        let charge = self.least_charge(unit);
+        let charge = self.charge_of(job, unit);
         self.has_place(job)
             && self
                 .caps_against(job, unit)
@@ -219,11 +268,44 @@ impl Reference {
             let seat = task.seat().unwrap();
             rooms[seat.node].add(&seat.grant.on_node, -1);
         }
-        let fits = self.arrange(unit, sites, |_, node| Some(rooms[node].clone())).is_some();
+        let reach = self.reach((job, unit), sites, true, self.flavors_left_at_most(job));
+        let fits = self
+            .arrange_in_reach(
+                (job, unit),
+                (&reach, false),
+                sites,
+                &self.rooms(|it| Some(rooms[it].clone())),
+            )
+            .is_some();
         if !fits && self.has_rules {
             self.count("jobs that only the rules keep out");
         }
         fits
+    }
+
+    /// In a preferred domain, or in a required one.
+    pub(super) fn arrange_in_reach(
+        &mut self,
+        asker: (usize, &Unit),
+        (reach, is_preferred): (&Reach, bool),
+        sites: &Sites,
+        rooms: &Rooms,
+    ) -> Option<Vec<Claim>> {
+        let domains = self.domains(reach, is_preferred, rooms);
+        self.arrange(asker, domains, sites, rooms)
+    }
+
+    pub(super) fn has_room_in_reach(&mut self, job: usize, unit: &Unit) -> bool {
+        let reach = self.reach_now(job, unit);
+        let Within { refused, left, .. } = &reach.within;
+        let is_anywhere =
+            !reach.has_domains() && left.is_empty() && refused.iter().all(|it| it.1.is_empty());
+        let rooms = self.rooms(|node| Some(self.free(node)));
+        self.has_room_for(unit)
+            && (is_anywhere
+                || self
+                    .arrange_in_reach((job, unit), (&reach, false), &self.sites.clone(), &rooms)
+                    .is_some())
     }
 
     pub(super) fn has_room_for(&mut self, unit: &Unit) -> bool {
@@ -245,20 +327,8 @@ pub fn hardest_first(unit: &Unit) -> Unit {
         let of = |name: &str| resources.get(name).copied().unwrap_or(0);
         let is_device = |name: &String| name != VCORE && name != MEMORY && of(name) > 0;
         let is_picky = resources.keys().any(is_device) || !selector.is_empty();
-        std::cmp::Reverse((is_picky, of(VCORE), of(MEMORY)))
+        let devices: i64 = resources.keys().filter(|it| is_device(it)).map(|it| of(it)).sum();
+        std::cmp::Reverse((is_picky, devices, of(VCORE), of(MEMORY)))
     });
     parts
-}
-
-/// The weighted mean of the used fractions of the resources that the node has.
-fn usage(node: &Node, weights: &[f64]) -> f64 {
-    let (mut sum, mut total) = (0.0, 0.0);
-    for (resource, weight) in weights.iter().enumerate() {
-        let capacity = node.capacity.get(resource);
-        if capacity > 0 {
-            sum += weight * (node.used.get(resource) as f64 / capacity as f64);
-            total += weight;
-        }
-    }
-    if total > 0.0 { sum / total } else { 0.0 }
 }

@@ -4,20 +4,29 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use apportion_core::Amount;
-use apportion_core::policy::{Harm, TaskFacts};
+use apportion_core::policy::TaskFacts;
 
+use super::arrangements::lay_out;
+use super::flavors::spend;
 use super::laws::{Asker, Case, Claimer};
 use super::limits::CapId;
 use super::placement::hardest_first;
 use super::prospect::{Plan, Prospect};
-use super::selection::{Need, Selection, Site, parts_of};
+use super::reach::Within;
+use super::selection::{Need, Selection, Site, lacks_devices};
 use super::state::{Claim, Terms, Unit};
 use super::vector::Vector;
 use super::victims::Victim;
 use super::{Hint, Reference};
 
 impl Reference {
-    pub(super) fn plan(&mut self, asker: &Asker, asking: &TaskFacts, unit: &Unit) -> Option<Plan> {
+    /// With whether the core would look no further.
+    pub(super) fn plan(
+        &mut self,
+        asker: &Asker,
+        asking: &TaskFacts,
+        unit: &Unit,
+    ) -> (Option<Plan>, bool) {
         let (tries, is_lone) = (Cell::new(0), matches!(unit[..], [(_, 1)]));
         let is_capped =
             !self.need_of(asker, &[], &asker.charge, &self.prospect(&Plan::default())).is_empty();
@@ -30,21 +39,8 @@ impl Reference {
                 !it.breaks && it.victims.len() <= usize::from(is_lone) && !has_spares(it)
             });
         }
-        if is_final && !Selection::is_too_long(&tries) {
-            return plan.map(|plan| self.put_in_order(plan));
-        }
-        let own = plan.filter(|_| !Selection::is_too_long(&tries));
-        let adopted = self.adopt_plan(asker, asking, unit);
-        if let Some(own) = own.filter(|own| !own.victims.is_empty()) {
-            let size = |plan: &Plan| {
-                (plan.breaks, plan.victims.iter().map(|it| it.tasks.len()).sum::<usize>())
-            };
-            let Some(adopted) = &adopted else {
-                panic!("the core missed a plan for job {}", asker.job)
-            };
-            assert!(size(adopted) <= size(&own), "the core's plan for job {} is worse", asker.job);
-        }
-        adopted
+        let is_sure = !Selection::is_too_long(&tries);
+        (plan.filter(|_| is_sure), is_final && is_sure)
     }
 
     fn task_by_task(
@@ -54,12 +50,15 @@ impl Reference {
         unit: &Unit,
         tries: &Cell<usize>,
     ) -> Option<Plan> {
-        let mut plan = Plan::default();
+        let (mut plan, mut within) = (Plan::default(), asker.within.clone());
         for (terms, count) in hardest_first(unit) {
             for _ in 0..count {
-                let step = self.best_node(asker, asking, (&terms, &plan), tries)?;
-                plan.claims.extend(step.claims);
+                let step = self.best_node((asker, &within), asking, (&terms, &plan), tries)?;
                 plan.victims.extend(step.victims);
+                let mut claim = step.claims[0].clone();
+                claim.grant = claim.grant.forced_into(&self.prospect(&plan).rooms[claim.node]);
+                spend(&mut within.left, &claim.grant.charge, 1);
+                plan.claims.push(claim);
                 plan.breaks = step.breaks;
             }
         }
@@ -68,7 +67,7 @@ impl Reference {
 
     fn best_node(
         &mut self,
-        asker: &Asker,
+        (asker, within): (&Asker, &Within),
         asking: &TaskFacts,
         (terms, so_far): (&Terms, &Plan),
         tries: &Cell<usize>,
@@ -81,9 +80,11 @@ impl Reference {
             victim.freed.keys().for_each(|&node| on_node[node].push(victim));
         }
         let plan_on = |(node, victims): (usize, Vec<&Victim>)| {
-            let grant = grants
-                .on(node)
-                .filter(|_| self.nodes[node].online && self.suits(&terms.request, node))?;
+            let grant = grants.on(node).filter(|it| {
+                self.nodes[node].online
+                    && self.suits(&terms.request, node)
+                    && within.slots(&terms.request, node, it) > 0
+            })?;
             let claims =
                 vec![Claim { job: asker.job, terms: terms.clone(), node, grant: grant.clone() }];
             let need = self.need_of(asker, &claims, &Vector::default(), &prospect);
@@ -98,13 +99,7 @@ impl Reference {
             let taken = selection.narrowed().choose(!asker.is_marked)?;
             Some(self.plan_of(&case, &taken, claims.clone()))
         };
-        let score = |plan: &Plan| {
-            let harm = plan.victims.iter().fold(Harm::NOTHING, |sum, victim| sum + victim.harm());
-            let sum = |of: fn(&Victim) -> usize| plan.victims.iter().map(of).sum::<usize>();
-            let (opt_outs, tasks) = (sum(|it| it.opt_outs), sum(|it| it.tasks.len()));
-            let name = &self.nodes[plan.claims[0].node].spec.name;
-            (tasks > 0, plan.breaks, opt_outs, harm.tier, harm.cost, tasks, name)
-        };
+        let score = |plan: &Plan| (plan.score(), &self.nodes[plan.claims[0].node].spec.name);
         let plans = on_node.into_iter().enumerate().filter_map(plan_on);
         let best = plans.min_by(|a, b| score(a).partial_cmp(&score(b)).unwrap())?;
         if !prospect.sites.admits(terms.on(best.claims[0].node)) {
@@ -114,7 +109,7 @@ impl Reference {
     }
 
     /// Chooses the victims, or checks those that it is given.
-    fn for_layout(
+    pub(super) fn for_layout(
         &mut self,
         asker: &Asker,
         asking: &TaskFacts,
@@ -154,21 +149,18 @@ impl Reference {
             .filter(|it| is_given(it) && it.is_gang == goes_whole(it.job));
         let taken: Vec<&Victim> = taken.collect();
         let tasks = taken.iter().map(|it| it.tasks.len()).sum::<usize>();
-        assert!(
-            tasks == given.len() && selection.is_lawful(&taken, !asker.is_marked),
-            "{given:?} may not go"
-        );
-        assert!(selection.is_met(&taken), "{given:?} make no room for job {}", asker.job);
-        Some(self.plan_of(&case, &taken, claims.clone()))
+        let is_sound = tasks == given.len()
+            && selection.is_lawful(&taken, !asker.is_marked)
+            && selection.is_met(&taken);
+        is_sound.then(|| self.plan_of(&case, &taken, claims.clone()))
     }
 
-    /// The core's next plan, if it is for that unit.
-    fn adopt_plan(&mut self, asker: &Asker, asking: &TaskFacts, unit: &Unit) -> Option<Plan> {
+    /// The core's next plan, if it is for that unit: its claims and its victims.
+    pub(super) fn hint_for(&mut self, job: usize, unit: &Unit) -> Option<(Vec<Claim>, Vec<usize>)> {
         let is_for_it = |hint: &&Hint| {
             let tasks = || hint.nominated.iter().map(|&(task, _)| &self.tasks[task]);
-            let count = |terms: &Terms| {
-                tasks().filter(|it| it.job == asker.job && it.terms == *terms).count()
-            };
+            let count =
+                |terms: &Terms| tasks().filter(|it| it.job == job && it.terms == *terms).count();
             unit.iter().all(|(terms, wanted)| count(terms) as i64 == *wanted)
         };
         let Hint { evicted, nominated } = self.hints.front().filter(is_for_it)?;
@@ -177,10 +169,9 @@ impl Reference {
             let terms = self.tasks[task].terms.clone();
             let grant = self.grants(&terms.request).on(node).unwrap().clone();
             assert!(self.nodes[node].online && self.suits(&terms.request, node));
-            claims.push(Claim { job: asker.job, terms, node, grant });
+            claims.push(Claim { job, terms, node, grant });
         }
-        self.count("plans that were checked and adopted");
-        self.for_layout(asker, asking, claims, Some(&evicted), &Cell::new(0))
+        Some((claims, evicted))
     }
 
     /// Brings a queue down to its maximum, or as far as it may.
@@ -216,14 +207,12 @@ impl Reference {
         Plan { victims: taken.iter().map(|&victim| victim.clone()).collect(), claims, breaks }
     }
 
-    fn put_in_order(&self, mut plan: Plan) -> Plan {
+    /// Gives the claims their devices, and an order that the rules admit.
+    pub(super) fn put_in_order(&self, mut plan: Plan) -> Plan {
         let claims = std::mem::take(&mut plan.claims);
-        let order =
-            self.in_admitted_order(&parts_of(&claims), &self.prospect(&plan).sites).unwrap();
-        let claim = |(terms, node)| {
-            claims.iter().find(|it| it.terms == terms && it.node == node).unwrap().clone()
-        };
-        Plan { claims: order.into_iter().map(claim).collect(), ..plan }
+        let prospect = self.prospect(&plan);
+        let claims = lay_out(claims, |node| prospect.rooms[node].clone()).unwrap();
+        Plan { claims: self.in_admitted_order(&claims, &prospect.sites).unwrap(), ..plan }
     }
 
     /// On the nodes of the claims, and for the charge under the asker's maximums.
@@ -242,10 +231,15 @@ impl Reference {
                 .iter()
                 .filter(|it| self.respects(asker, it))
                 .find_map(|it| it.claims.get(&node));
-            (
-                Site::Node(node),
-                lacking(&wanted, &prospect.rooms[node], &firm.cloned().unwrap_or_default()),
-            )
+            let mut lacking =
+                lacking(&wanted, &prospect.rooms[node], &firm.cloned().unwrap_or_default());
+            for resource in wanted
+                .positive()
+                .filter(|&it| lacks_devices(claims, (node, it), &prospect.rooms[node]))
+            {
+                lacking.set(resource, lacking.get(resource).max(1));
+            }
+            (Site::Node(node), lacking)
         };
         let under_maximum = |queue: usize| {
             let (max, held) = (&self.queues[queue].max, &prospect.held[queue]);

@@ -3,11 +3,10 @@
 use apportion_core::policy::TaskFacts;
 use apportion_core::{Backfill, Millis};
 
-use super::laws::{Asker, Contested};
+use super::laws::Asker;
 use super::placement::hardest_first;
 use super::prospect::Plan;
-use super::state::{Reservation, Terms, Unit};
-use super::vector::Vector;
+use super::state::{Terms, Unit};
 use super::victims::Victim;
 use super::{Act, Cause, Outcome, Reference};
 
@@ -108,52 +107,13 @@ impl Reference {
         askers: &mut Descriptions,
         outcome: &mut Outcome,
     ) -> bool {
-        let (leaf, mut charge) = (self.jobs[job].queue, Vector::default());
-        for (terms, count) in unit {
-            charge.add(self.grants(&terms.request).most_charge(), *count);
-        }
-        let is_critical = unit.iter().all(|(terms, _)| terms.is_critical);
-        let is_marked = self.queues[leaf].marks.contains(&self.jobs[job].lineage);
-        let asker = Asker {
-            job,
-            leaf,
-            priority: unit.iter().map(|(terms, _)| terms.priority).min().unwrap(),
-            charge,
-            is_critical,
-            is_marked: is_marked && !is_critical,
-            may_reclaim: !is_critical || !is_marked && self.delay_ends(job, unit) <= self.now,
-        };
-        let mut limits = self.caps_of(job).into_iter().filter(|cap| cap.id.1.is_some());
-        if !self.has_place(job)
-            || limits.any(|it| {
-                !self.lacking_under(&asker, (&it.id, &it.max, &it.held), &asker.charge).is_zero()
-            })
-        {
-            self.count("askers stopped by a limit");
-            return false;
-        }
-        let could_reclaim = self.could_reclaim(&asker, None);
-        if !could_reclaim && !self.outranks_its_own(&asker) {
+        let (leaf, all) = (self.jobs[job].queue, self.askers_for(job, unit));
+        if all.is_empty() {
             return false;
         }
         let asking = self.describe_asker(job, &hardest_first(unit)[0].0, askers);
-        let plan = self.plan(&asker, &asking, unit).filter(|plan| {
-            let is_coming = plan.claims.iter().any(|it| !self.nodes[it.node].leaving.is_zero());
-            let is_in_the_way = |held: &&Reservation| {
-                plan.claims.iter().any(|it| held.claims.contains_key(&it.node))
-                    || self
-                        .caps_of(job)
-                        .iter()
-                        .any(|cap| held.holds.iter().any(|it| it.0 == cap.id))
-            };
-            let mut others =
-                self.reservations.iter().filter(|it| it.job != job).filter(is_in_the_way);
-            !plan.victims.is_empty()
-                || is_critical
-                || others.any(|held| !self.respects(&asker, held))
-                || self.could_reclaim(&asker, Some(&Contested::new()))
-                || could_reclaim && is_coming
-        });
+        let plan = self.best_plan(&all, &asking, unit);
+        let Asker { is_marked, is_critical, .. } = all[0];
         let Some(plan) = plan else {
             self.count("askers with no plan");
             return false;
@@ -168,8 +128,14 @@ impl Reference {
         }
         for (is_so, mechanism) in [
             (plan.breaks, "plans that break a guarantee"),
-            (asker.is_marked, "plans for a job that was evicted"),
+            (is_marked, "plans for a job that was evicted"),
             (is_critical, "plans for a critical task"),
+            (!all[0].flavors.is_empty(), "plans on chosen flavors"),
+            (unit.iter().any(|it| it.0.request.topology.is_some()), "plans within a domain"),
+            (
+                plan.victims.iter().flat_map(|it| it.freed.values()).any(|it| !it.parts.is_empty()),
+                "plans that clear shared devices",
+            ),
         ] {
             if is_so {
                 self.count(mechanism);
@@ -231,7 +197,7 @@ impl Reference {
         }
     }
 
-    fn delay_ends(&self, job: usize, unit: &Unit) -> Millis {
+    pub(super) fn delay_ends(&self, job: usize, unit: &Unit) -> Millis {
         let job = &self.jobs[job];
         let last = |(terms, count): &(Terms, i64)| {
             self.tasks[job.asks[job.ask(terms).unwrap()].tasks[*count as usize - 1]].waiting_since

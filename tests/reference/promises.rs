@@ -3,8 +3,9 @@
 use apportion_core::Millis;
 
 use super::forecast::Window;
+use super::placement::steps_of;
 use super::prospect::Plan;
-use super::state::{Claim, Part, Promise, TaskState, Unit, residents};
+use super::state::{Claim, Promise, TaskState, Unit, residents};
 use super::vector::Vector;
 use super::{Act, Outcome, Reference};
 
@@ -88,7 +89,8 @@ impl Reference {
                 self.promises.push(promise);
             }
         }
-        for promise in std::mem::take(&mut self.promises) {
+        self.unserved_promises = std::mem::take(&mut self.promises).into();
+        while let Some(promise) = self.unserved_promises.pop_front() {
             if !self.start_as_promised(&promise, outcome)
                 && !self.start_elsewhere(&promise, outcome)
             {
@@ -155,11 +157,13 @@ impl Reference {
             return false;
         }
         self.book(&promise.claims, -1);
-        let parts: Vec<Part> =
-            unit.into_iter().map(|(terms, count)| (terms, count, None)).collect();
-        let caps = self.caps_of(promise.job);
-        let Some(claims) = self.claim_parts((promise.job, &caps), &parts, &mut Window::default())
-        else {
+        let (caps, reach) = (self.caps_of(promise.job), self.reach_now(promise.job, &unit));
+        let rooms = self.free_rooms(&unit, &Window::default());
+        let domains = self.domains(&reach, reach.has_preference(), &rooms);
+        let claim_in = |within| {
+            self.claim((promise.job, &caps), (&steps_of(&unit), within), &mut Window::default())
+        };
+        let Some(claims) = domains.iter().find_map(claim_in) else {
             self.book(&promise.claims, 1);
             return false;
         };

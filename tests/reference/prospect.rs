@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use apportion_core::policy::Harm;
+
 use super::Reference;
 use super::rules::Sites;
 use super::state::{Claim, Node};
@@ -15,6 +17,16 @@ pub struct Plan {
     pub claims: Vec<Claim>,
     /// It does not leave every guarantee whole.
     pub breaks: bool,
+}
+
+impl Plan {
+    /// Lower is better.
+    pub fn score(&self) -> (bool, bool, usize, i64, f64, usize) {
+        let harm = self.victims.iter().fold(Harm::NOTHING, |sum, victim| sum + victim.harm());
+        let sum = |of: fn(&Victim) -> usize| self.victims.iter().map(of).sum::<usize>();
+        let tasks = sum(|it| it.tasks.len());
+        (tasks > 0, self.breaks, sum(|it| it.opt_outs), harm.tier, harm.cost, tasks)
+    }
 }
 
 pub struct Prospect {
@@ -31,7 +43,7 @@ impl Prospect {
     /// For claims that it already counts.
     pub fn has_room_for(&self, claims: &[Claim]) -> bool {
         claims.iter().all(|claim| {
-            claim.grant.on_node.positive().all(|resource| self.rooms[claim.node].get(resource) >= 0)
+            claim.grant.on_node.positive().all(|resource| self.rooms[claim.node].is_sound(resource))
         })
     }
 }

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use apportion_core::{Backfill, DAY, Millis, SECOND};
 
+use super::arrangements::lay_out;
 use super::forecast::{Forecast, Window};
 use super::limits::CapId;
+use super::reach::Within;
 use super::state::{Reservation, Unit};
 use super::vector::Vector;
 use super::{Outcome, Reference};
@@ -28,7 +30,7 @@ impl Reference {
             let old = self.reservations.remove(position);
             let kept = self.review(old.clone(), outcome);
             let nodes = |held: &Reservation| {
-                let mut nodes: Vec<_> = held.parts.iter().map(|it| it.2).collect();
+                let mut nodes: Vec<_> = held.parts.iter().map(|it| it.node).collect();
                 nodes.dedup();
                 nodes
             };
@@ -65,10 +67,10 @@ impl Reference {
 
     /// For one that is out of the list.
     fn review(&mut self, mut held: Reservation, outcome: &mut Outcome) -> Option<Reservation> {
-        let (job, unit) = (held.job, held.unit.clone());
+        let job = held.job;
         if self.is_held(job)
-            || !self.could_ever_start(job, &unit)
-            || held.review_at <= self.now && self.is_outlasted(job, &unit)
+            || !self.could_ever_start(&held)
+            || held.review_at <= self.now && self.is_outlasted(&held)
         {
             self.count("reservations given up");
             return None;
@@ -99,10 +101,21 @@ impl Reference {
         let (job, unit, open) = (held.job, &held.unit, &mut Window::default());
         self.start(job, unit, open, outcome)
             || (unit.len() > 1 || self.has_rules)
-                && self
-                    .place_parts((job, unit), &held.parts, open)
+                && self.is_still_in_reach(held)
+                && lay_out(held.parts.clone(), |node| self.free(node))
+                    .and_then(|claims| self.place_claims((job, unit), claims, open))
                     .map(|it| outcome.starts.extend(it))
                     .is_some()
+    }
+
+    fn is_still_in_reach(&mut self, held: &Reservation) -> bool {
+        let reach = self.reach(
+            (held.job, &held.unit),
+            &self.sites.clone(),
+            true,
+            self.flavors_left_at_most(held.job),
+        );
+        self.is_in_reach(&reach, &held.parts)
     }
 
     fn review_nodes(&mut self, held: &Reservation) -> Option<Reservation> {
@@ -120,7 +133,7 @@ impl Reference {
                 !claim.fits_in(&room)
             };
 
-        if awaited.is_empty() || held.claims.iter().any(is_lost) {
+        if awaited.is_empty() || held.claims.iter().any(is_lost) || !self.is_still_in_reach(held) {
             self.count("reservations made anew");
             return self.with_nodes(held, Millis::MAX, &|_| false);
         }
@@ -200,8 +213,8 @@ impl Reference {
                     .reservations
                     .iter()
                     .all(|it| it.holds.iter().all(|it| it.0 != cap) || may_yield(it))
-                && self.could_ever_start(job, &unit)
-                && !self.is_outlasted(job, &unit)
+                && self.could_ever_start(&new)
+                && !self.is_outlasted(&new)
             {
                 claims.push((cap, Reservation { caps: nearer + 1, ..new }));
             }
@@ -226,16 +239,16 @@ impl Reference {
         {
             self.reserve_nodes((head, unit), &BTreeSet::new(), outcome);
         }
-        let (mut wanted, ranked) = (self.pool_of(unit), self.jobs_in_line());
+        let (mut wanted, ranked) = (self.pool_of(head, unit), self.jobs_in_line());
         outcome.met_hold |= ranked.iter().any(|it| it.is_held);
         for job in ranked.into_iter().filter(|it| !it.is_held).map(|it| it.job) {
             if let Some(unit) = self.jobs[job].units().into_iter().find(|unit| {
-                !self.pool_of(unit).is_subset(&wanted)
+                !self.usable_by(unit, &Within::default()).is_subset(&wanted)
                     && self.lacks_only_room(job, unit, self.sites.clone())
             }) {
                 self.count("jobs that want other nodes than the head");
                 self.reserve_nodes((job, &unit), &wanted, outcome);
-                wanted.extend(self.pool_of(&unit));
+                wanted.extend(self.pool_of(job, &unit));
             }
         }
     }
@@ -258,7 +271,8 @@ impl Reference {
         }
         let (new, all) = (self.blank(job, unit), self.reservations.clone());
         self.reservations.retain(|held| held.precedence >= new.precedence);
-        let has_hope = self.pool_of(unit).difference(wanted).any(|&node| !self.is_reserved(node));
+        let has_hope =
+            self.pool_of(job, unit).difference(wanted).any(|&node| !self.is_reserved(node));
         let new =
             self.with_nodes(&new, Millis::MAX, &|node| wanted.contains(&node)).filter(|_| has_hope);
         self.reservations = all;
@@ -295,16 +309,24 @@ impl Reference {
         self.reservations.iter().any(|it| !it.claims.is_empty() && it.precedence < precedence)
     }
 
-    fn pool_of(&mut self, unit: &Unit) -> BTreeSet<usize> {
+    fn pool_of(&mut self, job: usize, unit: &Unit) -> BTreeSet<usize> {
+        let left = self.flavors_left(&self.caps_against(job, unit));
+        let reach = self.reach((job, unit), &self.sites.clone(), true, left);
+        let domains = self.domains(&reach, false, &self.rooms(|it| Some(self.nodes[it].ceiling())));
+        domains.iter().flat_map(|within| self.usable_by(unit, within)).collect()
+    }
+
+    fn usable_by(&mut self, unit: &Unit, within: &Within) -> BTreeSet<usize> {
         let mut pool = BTreeSet::new();
         for (terms, _) in unit {
             let grants = self.grants(&terms.request);
             pool.extend((0..self.nodes.len()).filter(|&node| {
                 self.nodes[node].online
                     && self.suits(&terms.request, node)
-                    && grants
-                        .on(node)
-                        .is_some_and(|it| it.on_node.fits_in(&self.nodes[node].ceiling()))
+                    && grants.on(node).is_some_and(|it| {
+                        it.on_node.fits_in(&self.nodes[node].ceiling())
+                            && within.slots(&terms.request, node, it) > 0
+                    })
             }));
         }
         pool
@@ -320,12 +342,14 @@ impl Reference {
 
 /// What one holds.
 impl Reference {
-    fn blank(&self, job: usize, unit: &Unit) -> Reservation {
+    fn blank(&mut self, job: usize, unit: &Unit) -> Reservation {
+        let charge = self.charge_of(job, unit);
         let (patience, precedence) =
             (self.settings.reserve_after.max(SECOND), self.jobs[job].precedence(unit));
         Reservation {
             job,
             unit: unit.clone(),
+            flavors: self.only_flavors(&charge),
             precedence,
             patience,
             review_at: self.now + patience,
@@ -341,21 +365,34 @@ impl Reference {
     ) -> Option<Reservation> {
         let endings = self.by_likelihood().into_iter().filter(|&(wait, _)| wait < within).collect();
         let Forecast { endings, claims, parts } =
-            self.forecast((held.job, &held.unit), endings, is_wanted)?;
+            self.forecast((held.job, &held.unit), (endings, 2), is_wanted)?;
+        let flavors = self.only_flavors(
+            &parts.iter().fold(Vector::default(), |all, it| all.plus(&it.grant.charge, 1)),
+        );
         let ending = endings.into_iter().map(|(_, task)| (task, self.node_of(task)));
         let awaited = ending.filter(|(_, node)| claims.contains_key(node)).collect();
-        Some(Reservation { claims, parts, awaited, caps: usize::MAX, ..held.clone() })
+        Some(Reservation { claims, parts, awaited, flavors, caps: usize::MAX, ..held.clone() })
     }
 
     fn with_nodes_that_free_it(&mut self, held: &Reservation) -> Option<Reservation> {
-        if self.settings.backfill != Backfill::Greedy || self.has_room_for(&held.unit) {
+        if self.settings.backfill != Backfill::Greedy
+            || self.has_room_in_reach(held.job, &held.unit)
+        {
             return None;
         }
         self.with_nodes(held, Millis::MAX, &|_| false).filter(|it| self.blocker(it).is_none())
     }
 
-    fn could_ever_start(&mut self, job: usize, unit: &Unit) -> bool {
-        let mut charge = self.least_charge(unit);
+    fn charge_for(&mut self, held: &Reservation) -> Vector {
+        let least = self.least_charge(&held.unit);
+        least.plus(&held.flavors.beyond(&least), 1)
+    }
+
+    fn could_ever_start(
+        &mut self,
+        held @ &Reservation { job, ref unit, .. }: &Reservation,
+    ) -> bool {
+        let mut charge = self.charge_for(held);
         for task in self
             .tasks
             .iter()
@@ -371,8 +408,8 @@ impl Reference {
             && self.fits_in_time(job, unit, &self.sites.clone())
     }
 
-    fn is_outlasted(&mut self, job: usize, unit: &Unit) -> bool {
-        let (charge, due) = (self.least_charge(unit), self.reserves_at(job, unit));
+    fn is_outlasted(&mut self, held @ &Reservation { job, ref unit, .. }: &Reservation) -> bool {
+        let (charge, due) = (self.charge_for(held), self.reserves_at(job, unit));
         let lasting = self.by_likelihood().into_iter().filter(|&(wait, _)| wait >= DAY);
         let lasting: Vec<_> = lasting.map(|(_, task)| &self.tasks[task]).collect();
         !self.jobs[job].is_broken()
@@ -410,7 +447,7 @@ impl Reference {
     }
 
     fn wants(&mut self, held: &Reservation) -> Vec<(CapId, Vector)> {
-        let (charge, awaited) = (self.least_charge(&held.unit), self.still_awaited(held));
+        let (charge, awaited) = (self.charge_for(held), self.still_awaited(held));
         let want = |id: CapId| {
             let mut brought = Vector::default();
             for task in awaited.iter().map(|&task| &self.tasks[task]) {

@@ -7,7 +7,7 @@ use apportion_core::Amount;
 use super::Reference;
 use super::laws::{Case, Contested};
 use super::rules::Resident;
-use super::state::{Claim, Part};
+use super::state::Claim;
 use super::vector::Vector;
 use super::victims::Victim;
 
@@ -65,7 +65,27 @@ impl<'a> Selection<'a> {
     }
 
     pub fn is_met(&self, taken: &[&Victim]) -> bool {
-        self.lacking(taken).iter().flatten().all(|&lacking| lacking == 0) && self.is_admitted(taken)
+        self.lacking(taken).iter().flatten().all(|&lacking| lacking == 0)
+            && self.is_admitted(taken)
+            && self.unpacked(taken).is_empty()
+    }
+
+    /// The nodes and resources in which the claims find no devices.
+    fn unpacked(&self, taken: &[&Victim]) -> Vec<(usize, usize)> {
+        let mut unpacked = Vec::new();
+        for (site, lacking) in self.need {
+            let Site::Node(node) = *site else { continue };
+            let freed = without_repeats(taken).filter_map(|victim| victim.freed.get(&node));
+            let room =
+                freed.fold(self.case.prospect.rooms[node].clone(), |room, it| room.plus(it, 1));
+            unpacked.extend(
+                lacking
+                    .positive()
+                    .filter(|&it| lacks_devices(self.claims, (node, it), &room))
+                    .map(|it| (node, it)),
+            );
+        }
+        unpacked
     }
 
     /// Whether there is an order in which each may go.
@@ -140,7 +160,11 @@ impl<'a> Selection<'a> {
     }
 
     fn helps(&self, victim: &Victim, taken: &[&Victim], may_break: bool) -> bool {
-        let relieves = self.lacking(&[taken, &[victim]].concat()) != self.lacking(taken);
+        let frees_a_part = |(node, resource): (usize, usize)| {
+            victim.freed.get(&node).is_some_and(|it| it.get(resource) > 0)
+        };
+        let relieves = self.lacking(&[taken, &[victim]].concat()) != self.lacking(taken)
+            || self.unpacked(taken).into_iter().any(frees_a_part);
         (relieves || self.is_near(victim) && !self.is_admitted(&[]))
             && (may_break || self.books.leaves_guarantees_whole(self.case, &[victim]))
     }
@@ -189,7 +213,10 @@ impl<'a> Selection<'a> {
 
     fn may_go_after(&self, victim: &Victim, gone: &[&Victim]) -> bool {
         let sites = self.need.iter().filter(|(site, _)| self.freed(victim, *site).is_some());
-        let contested: Contested = sites.flat_map(|(_, lacking)| lacking.positive()).collect();
+        let contested: Contested = sites
+            .flat_map(|(_, lacking)| lacking.positive())
+            .flat_map(|it| [it, self.books.plain(it)])
+            .collect();
         self.books.may_go_after(self.case, victim, &contested, gone)
     }
 
@@ -197,21 +224,30 @@ impl<'a> Selection<'a> {
         if !self.books.has_rules {
             return true;
         }
-        // A gang's spare tasks may be listed with the whole of it.
-        let is_within_another = |it: &Victim| {
-            !it.is_gang && taken.iter().any(|other| other.is_gang && other.job == it.job)
-        };
-        let gone = taken.iter().filter(|it| !is_within_another(it)).flat_map(|it| &it.residents);
-        let gone: Vec<Resident> = gone.copied().collect();
+        let gone: Vec<Resident> =
+            without_repeats(taken).flat_map(|it| &it.residents).copied().collect();
         if let [claim] = self.claims {
             return self.case.prospect.sites.admits_without(claim.terms.on(claim.node), &gone);
         }
         let mut sites = self.case.prospect.sites.clone();
         gone.into_iter().for_each(|resident| sites.add(resident, -1));
-        self.books.in_admitted_order(&parts_of(self.claims), &sites).is_some()
+        self.books.in_admitted_order(self.claims, &sites).is_some()
     }
 }
 
-pub fn parts_of(claims: &[Claim]) -> Vec<Part> {
-    claims.iter().map(|claim| (claim.terms.clone(), 1, Some(claim.node))).collect()
+/// Whether there are fractions of the resource on the node, and the claims cannot be packed there.
+pub fn lacks_devices(claims: &[Claim], (node, resource): (usize, usize), room: &Vector) -> bool {
+    let tasks = Vec::from_iter(
+        claims.iter().filter(|it| it.node == node).map(|it| it.grant.on_node.clone()),
+    );
+    tasks.iter().chain([room]).any(|it| it.parts.keys().any(|it| it.0 == resource))
+        && room.pack_one(resource, &tasks).is_none()
+}
+
+/// A gang's spare tasks may be listed with the whole of it.
+fn without_repeats<'a>(taken: &'a [&Victim]) -> impl Iterator<Item = &'a Victim> {
+    taken
+        .iter()
+        .copied()
+        .filter(|it| it.is_gang || !taken.iter().any(|other| other.is_gang && other.job == it.job))
 }

@@ -16,6 +16,13 @@ struct Claim {
 
 impl Reference {
     /// Amounts that are zero are left out.
+    /// What it holds, and what it waits for.
+    pub fn books_of(&self, queue: usize) -> [Quantities; 2] {
+        let books = &self.queues[queue].books;
+        [&books.allocated, &books.pending]
+            .map(|it| it.positive().map(|r| (self.resources[r].clone(), it.get(r))).collect())
+    }
+
     pub fn share_of(&self, queue: usize) -> Quantities {
         let shares = (0..).map(|resource| self.queues[queue].books.share.get(resource));
         self.resources.iter().cloned().zip(shares).filter(|(_, share)| *share > 0).collect()

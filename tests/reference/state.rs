@@ -30,6 +30,9 @@ pub struct Node {
     pub leaving: Vector,
     pub promised: Vector,
     pub layers: BTreeSet<String>,
+    /// Each flavored resource that it has, with its flavor, or itself for none.
+    pub flavors: Vec<(usize, usize)>,
+    pub is_gone: bool,
 }
 
 impl Node {
@@ -173,9 +176,6 @@ pub struct Ask {
 /// Tasks that start together or not at all.
 pub type Unit = Vec<(Terms, i64)>;
 
-/// So many tasks of a unit, on a set node or on any.
-pub type Part = (Terms, i64, Option<usize>);
-
 pub struct Task {
     pub job: usize,
     pub terms: Terms,
@@ -249,6 +249,19 @@ pub struct Promise {
 pub struct Grant {
     pub on_node: Vector,
     pub charge: Vector,
+    pub flavors: Vec<usize>,
+}
+
+impl Grant {
+    pub fn new(on_node: Vector, mut charge: Vector, flavors: &[(usize, usize)]) -> Self {
+        let taken = || flavors.iter().filter(|it| on_node.get(it.0) > 0);
+        taken().for_each(|&(plain, flavor)| charge.set(flavor, charge.get(plain)));
+        Self { flavors: taken().map(|it| it.1).collect(), on_node, charge }
+    }
+
+    pub fn forced_into(&self, room: &Vector) -> Self {
+        Self { on_node: self.on_node.forced_into(room), ..self.clone() }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -258,7 +271,9 @@ pub struct Reservation {
     pub unit: Unit,
     /// Empty while it holds only quota.
     pub claims: BTreeMap<usize, Vector>,
-    pub parts: Vec<Part>,
+    pub parts: Vec<Claim>,
+    /// What it counts on being charged of each flavor.
+    pub flavors: Vector,
     /// Tasks, with their nodes.
     pub awaited: Vec<(usize, usize)>,
     /// How many of its job's caps it holds, and what of each in this pass.
@@ -371,6 +386,10 @@ impl Reference {
         let online = self.nodes.iter().filter(|node| node.online);
         match resource {
             super::vector::CORES => online.map(|node| node.vcores).sum(),
+            _ if self.is_flavor(resource) => {
+                let flavored = online.filter(|node| node.flavors.iter().any(|it| it.1 == resource));
+                flavored.map(|node| node.capacity.get(self.plain(resource))).sum()
+            }
             _ => online.map(|node| node.capacity.get(resource)).sum(),
         }
     }

@@ -1,20 +1,26 @@
 //! Amounts by resource number, where a missing resource is zero.
 
+use std::collections::BTreeMap;
+
 use apportion_core::Amount;
 
 pub const CORES: usize = 0;
 
 #[derive(Clone, Debug, Default)]
-pub struct Vector(Vec<Amount>);
+pub struct Vector {
+    amounts: Vec<Amount>,
+    /// By resource and device, on a node. In a room, each is what the device lacks of being whole.
+    pub parts: BTreeMap<(usize, u32), Amount>,
+}
 
 impl Vector {
     pub fn get(&self, resource: usize) -> Amount {
-        self.0.get(resource).copied().unwrap_or(0)
+        self.amounts.get(resource).copied().unwrap_or(0)
     }
 
     pub fn set(&mut self, resource: usize, amount: Amount) {
-        self.0.resize(self.0.len().max(resource + 1), 0);
-        self.0[resource] = amount;
+        self.amounts.resize(self.amounts.len().max(resource + 1), 0);
+        self.amounts[resource] = amount;
     }
 
     pub fn with_cores(&self, cores: Amount) -> Self {
@@ -24,9 +30,14 @@ impl Vector {
     }
 
     pub fn add(&mut self, other: &Self, times: i64) {
-        for (resource, amount) in other.0.iter().enumerate() {
+        for (resource, amount) in other.amounts.iter().enumerate() {
             self.set(resource, self.get(resource) + amount * times);
         }
+        other
+            .parts
+            .iter()
+            .for_each(|(&device, amount)| *self.parts.entry(device).or_default() += amount * times);
+        self.parts.retain(|_, amount| *amount != 0);
     }
 
     pub fn plus(&self, other: &Self, times: i64) -> Self {
@@ -37,7 +48,7 @@ impl Vector {
 
     /// The resources of which it has some.
     pub fn positive(&self) -> impl Iterator<Item = usize> {
-        (0..self.0.len()).filter(|&resource| self.0[resource] > 0)
+        (0..self.amounts.len()).filter(|&resource| self.amounts[resource] > 0)
     }
 
     pub fn is_zero(&self) -> bool {
@@ -57,12 +68,22 @@ impl Vector {
 
     /// How many of it fit. A resource that it does not need may be overdrawn.
     pub fn times_in(&self, room: &Self) -> i64 {
-        let needs = self.0.iter().enumerate().filter(|(_, need)| **need > 0);
+        let most = self.times_in_sum(room);
+        if self.parts.is_empty() && room.parts.is_empty() || self.is_zero() {
+            return most;
+        }
+        let mut room = room.clone();
+        (0..most).map_while(|_| self.on_devices_in(&room).map(|it| room.add(&it, -1))).count()
+            as i64
+    }
+
+    pub fn times_in_sum(&self, room: &Self) -> i64 {
+        let needs = self.amounts.iter().enumerate().filter(|(_, need)| **need > 0);
         let times = needs.map(|(resource, need)| room.get(resource).max(0) / need);
         times.min().unwrap_or(u32::MAX.into())
     }
 
     pub fn fits_in(&self, room: &Self) -> bool {
-        self.times_in(room) > 0
+        self.on_devices_in(room).is_some()
     }
 }

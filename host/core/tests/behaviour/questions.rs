@@ -157,8 +157,8 @@ fn a_victims_policy_is_asked_only_on_behalf_of_a_real_task() {
 #[test]
 fn a_question_is_empty_while_its_slot_has_nothing_to_decide() {
     let empty = |rig: &Rig| Slot::ALL.map(|it| rig.core.question(it, Needs::default()).is_empty());
-    assert_eq!(empty(&Rig::new(&[])), [true, true, true]);
+    assert_eq!(empty(&Rig::new(&[])), [true; 4]);
     let mut rig = Rig::new(&[1]);
-    assert_eq!(empty(rig.run(job("running", 1, 1))), [true, false, true]);
-    assert_eq!(empty(rig.add(job("waiting", 1, 1))), [false, false, false]);
+    assert_eq!(empty(rig.run(job("running", 1, 1))), [true, false, true, true]);
+    assert_eq!(empty(rig.add(job("waiting", 1, 1))), [false, false, false, true]);
 }

@@ -1,0 +1,144 @@
+//! A unit asks on each choice of flavors and in each domain, and gets the best of those plans.
+
+use std::cell::Cell;
+
+use apportion_core::policy::TaskFacts;
+
+use super::Reference;
+use super::laws::{Asker, Contested};
+use super::prospect::Plan;
+use super::state::{Reservation, Unit};
+
+/// Of a level's domains, the core compares only so many that have a plan.
+const MOST_DOMAINS: usize = 8;
+
+impl Reference {
+    /// Those that are within their limits, and have some right to evict.
+    pub(super) fn askers_for(&mut self, job: usize, unit: &Unit) -> Vec<Asker> {
+        let (leaf, is_critical) =
+            (self.jobs[job].queue, unit.iter().all(|(terms, _)| terms.is_critical));
+        let (is_marked, mut askers) =
+            (self.queues[leaf].marks.contains(&self.jobs[job].lineage), Vec::new());
+        for bid in self.bids(job, unit) {
+            let asker = Asker {
+                job,
+                leaf,
+                priority: unit.iter().map(|(terms, _)| terms.priority).min().unwrap(),
+                within: self.within_bid(&bid, Default::default()),
+                charge: bid.charge,
+                flavors: bid.flavors,
+                is_critical,
+                is_marked: is_marked && !is_critical,
+                may_reclaim: !is_critical || !is_marked && self.delay_ends(job, unit) <= self.now,
+            };
+            let mut limits = self.caps_of(job).into_iter().filter(|cap| cap.id.1.is_some());
+            if !self.has_place(job)
+                || limits.any(|it| {
+                    !self
+                        .lacking_under(&asker, (&it.id, &it.max, &it.held), &asker.charge)
+                        .is_zero()
+                })
+            {
+                self.count("askers stopped by a limit");
+            } else if self.could_reclaim(&asker, None) || self.outranks_its_own(&asker) {
+                askers.push(asker);
+            }
+        }
+        askers
+    }
+
+    /// Where the core may have looked further, its plan is checked and adopted.
+    pub(super) fn best_plan(
+        &mut self,
+        askers: &[Asker],
+        asking: &TaskFacts,
+        unit: &Unit,
+    ) -> Option<Plan> {
+        let (job, tries) = (askers[0].job, self.in_each_domain(askers, unit));
+        let (mut own, mut is_final) = (Vec::new(), tries.len() <= MOST_DOMAINS);
+        for (asker, is_wide) in &tries {
+            let (plan, is_sure) = self.plan(asker, asking, unit);
+            is_final &= is_sure;
+            own.extend(
+                plan.filter(|it| self.may_take(asker, it))
+                    .map(|it| (self.standing(asker, *is_wide, &it), it)),
+            );
+        }
+        let name_of =
+            |plan: &Plan| plan.claims.iter().map(|it| &self.nodes[it.node].spec.name).min();
+        let order = |it: &(_, Plan)| (it.0, it.1.score(), name_of(&it.1).cloned());
+        let own = own.into_iter().min_by(|a, b| order(a).partial_cmp(&order(b)).unwrap());
+        if is_final {
+            return own.map(|(_, plan)| self.put_in_order(plan));
+        }
+        let own = own.filter(|(_, plan)| !plan.victims.is_empty());
+        let Some((claims, evicted)) = self.hint_for(job, unit) else {
+            assert!(own.is_none(), "the core missed a plan for job {job}");
+            return None;
+        };
+        self.count("plans that were checked and adopted");
+        let mut adopted = Vec::new();
+        for (asker, is_wide) in tries.iter().filter(|it| it.0.within.holds(&claims)) {
+            let plan =
+                self.for_layout(asker, asking, claims.clone(), Some(&evicted), &Cell::new(0));
+            adopted.extend(
+                plan.filter(|it| self.may_take(asker, it))
+                    .map(|it| (self.standing(asker, *is_wide, &it), it)),
+            );
+        }
+        let adopted = adopted.into_iter().min_by_key(|it| it.0);
+        let (standing, plan) = adopted
+            .unwrap_or_else(|| panic!("{evicted:?} may not go, or make no room, for job {job}"));
+        // Between domains and flavors the cost decides, which may be less with more victims.
+        let size = |plan: &Plan| if tries.len() > 1 { 0 } else { plan.score().5 };
+        assert!(
+            own.is_none_or(|own| (standing, size(&plan)) <= (own.0, size(&own.1))),
+            "the core's plan for job {job} is worse"
+        );
+        Some(self.put_in_order(plan))
+    }
+
+    /// Each with whether it lets the preference go.
+    fn in_each_domain(&mut self, askers: &[Asker], unit: &Unit) -> Vec<(Asker, bool)> {
+        let sites = self.prospect(&Plan::default()).sites;
+        let (mut reach, mut tries) =
+            (self.reach((askers[0].job, unit), &sites, true, Default::default()), Vec::new());
+        let rooms = self.rooms(|node| Some(self.nodes[node].capacity.clone()));
+        for asker in askers {
+            (reach.within.closed, reach.within.left) =
+                (asker.within.closed.clone(), asker.within.left.clone());
+            for is_wide in [false, true] {
+                let domains = self.domains(&reach, !is_wide, &rooms).into_iter();
+                tries.extend(domains.map(|within| (Asker { within, ..asker.clone() }, is_wide)));
+            }
+        }
+        tries
+    }
+
+    /// What outweighs the cost of a plan.
+    fn standing(&self, asker: &Asker, is_wide: bool, plan: &Plan) -> [bool; 4] {
+        [!plan.victims.is_empty(), plan.breaks, !self.is_entitled(asker), is_wide]
+    }
+
+    fn is_entitled(&self, asker: &Asker) -> bool {
+        asker.is_critical || self.could_reclaim(asker, Some(&Contested::new()))
+    }
+
+    /// Priority alone does not let a task take room that backfill keeps for another job.
+    fn may_take(&self, asker: &Asker, plan: &Plan) -> bool {
+        let is_coming = plan.claims.iter().any(|it| !self.nodes[it.node].leaving.is_zero());
+        let is_in_the_way = |held: &&Reservation| {
+            plan.claims.iter().any(|it| held.claims.contains_key(&it.node))
+                || self
+                    .caps_of(asker.job)
+                    .iter()
+                    .any(|cap| held.holds.iter().any(|it| it.0 == cap.id))
+        };
+        let mut others =
+            self.reservations.iter().filter(|it| it.job != asker.job).filter(is_in_the_way);
+        !plan.victims.is_empty()
+            || self.is_entitled(asker)
+            || others.any(|held| !self.respects(asker, held))
+            || self.could_reclaim(asker, None) && is_coming
+    }
+}

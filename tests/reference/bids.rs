@@ -1,0 +1,75 @@
+//! On which flavors a unit may ask for evictions.
+
+use std::collections::BTreeSet;
+
+use apportion_core::Amount;
+
+use super::Reference;
+use super::reach::Within;
+use super::state::Unit;
+use super::vector::Vector;
+
+#[derive(Clone, Default)]
+pub struct Bid {
+    pub charge: Vector,
+    /// Empty where flavors make no difference.
+    pub flavors: Vec<usize>,
+}
+
+impl Reference {
+    /// Each kind of node alone, and for several tasks the mix that its guarantees cover and the one
+    /// that its caps allow.
+    pub(super) fn bids(&mut self, job: usize, unit: &Unit) -> Vec<Bid> {
+        let (mut plain, mut kinds) = (Vector::default(), BTreeSet::<Vec<usize>>::new());
+        let grants: Vec<_> = unit.iter().map(|(terms, _)| self.grants(&terms.request)).collect();
+        grants.iter().zip(unit).for_each(|(it, (_, count))| plain.add(&it.most_charge(), *count));
+        for (_, flavors) in &self.kinds {
+            let taken =
+                BTreeSet::from_iter(flavors.iter().filter(|it| plain.get(it.0) > 0).map(|it| it.1));
+            kinds.extend((!taken.is_empty()).then(|| Vec::from_iter(taken)));
+        }
+        let path = || self.path_from(self.jobs[job].queue);
+        let minds = path().any(|it| !self.only_flavors(&self.queues[it].guaranteed).is_zero())
+            || !self.flavors_left(&self.caps_of(job)).is_empty();
+        if !minds || kinds.is_empty() {
+            return vec![Bid { charge: plain, flavors: Vec::new() }];
+        }
+        let bid = |flavors: &[usize], most: &dyn Fn(usize) -> Amount| {
+            let (mut charge, flavors) =
+                (plain.clone(), Vec::from_iter(flavors.iter().copied().filter(|&it| most(it) > 0)));
+            flavors
+                .iter()
+                .filter(|&&it| self.is_flavor(it))
+                .for_each(|&it| charge.set(it, plain.get(self.plain(it)).min(most(it))));
+            Bid { charge, flavors }
+        };
+        let mut bids: Vec<Bid> = kinds.iter().map(|it| bid(it, &|_| Amount::MAX)).collect();
+        let mut caps = self.caps_of(job);
+        caps.iter_mut()
+            .filter(|it| it.id.1.is_none())
+            .for_each(|it| it.held = self.queues[it.id.0].books.will_hold());
+        let (left, all) = (
+            self.flavors_left(&caps),
+            Vec::from_iter(BTreeSet::from_iter(kinds.iter().flatten().copied())),
+        );
+        let allowed = |it| *left.get(&it).unwrap_or(&Amount::MAX);
+        let covered = |it| {
+            path().filter_map(|queue| self.guarantee_left(queue, it)).fold(allowed(it), Amount::min)
+        };
+        if kinds.len() > 1 && !matches!(unit[..], [(_, 1)]) {
+            bids.extend(
+                [bid(&all, &covered), bid(&all, &allowed)]
+                    .into_iter()
+                    .filter(|it| it.flavors.len() > 1),
+            );
+        }
+        bids
+    }
+
+    pub(super) fn within_bid(&self, Bid { charge, flavors }: &Bid, within: Within) -> Within {
+        let closed =
+            (0..self.resources.len()).filter(|it| !flavors.is_empty() && !flavors.contains(it));
+        let left = flavors.iter().filter(|&&it| self.is_flavor(it)).map(|&it| (it, charge.get(it)));
+        Within { closed: closed.collect(), left: left.collect(), ..within }
+    }
+}

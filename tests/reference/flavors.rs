@@ -1,0 +1,184 @@
+//! What tasks are charged for the flavors of their nodes, and which flavors a unit may take.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use apportion_core::{Amount, Request, flavor_name, split_flavor};
+
+use super::Reference;
+use super::limits::Cap;
+use super::placement::hardest_first;
+use super::state::{Grant, TaskState, Unit};
+use super::vector::Vector;
+
+/// What is left of each flavor that is bounded.
+pub type Left = BTreeMap<usize, Amount>;
+
+pub fn times_within(left: &Left, charge: &Vector) -> i64 {
+    let times = left.iter().filter_map(|(&it, left)| left.max(&0).checked_div(charge.get(it)));
+    times.min().unwrap_or(u32::MAX.into())
+}
+
+pub fn spend(left: &mut Left, charge: &Vector, times: i64) {
+    left.iter_mut().for_each(|(&it, left)| *left -= charge.get(it) * times);
+}
+
+impl Reference {
+    pub(super) fn plain(&self, resource: usize) -> usize {
+        let plain = split_flavor(&self.resources[resource])
+            .filter(|it| self.settings.flavors.contains_key(it.0));
+        plain.map_or(resource, |(plain, _)| self.resource(plain))
+    }
+
+    pub(super) fn is_flavor(&self, resource: usize) -> bool {
+        self.plain(resource) != resource
+    }
+
+    /// After a change to the node or to the setting.
+    pub(super) fn classify(&mut self, node: usize) {
+        let mut flavors = Vec::new();
+        for (name, label) in self.settings.flavors.clone() {
+            let plain = self.resources.iter().position(|it| *it == name);
+            let Some(plain) = plain.filter(|&it| self.nodes[node].capacity.get(it) > 0) else {
+                continue;
+            };
+            let flavor = self.nodes[node]
+                .spec
+                .labels
+                .get(&label)
+                .map_or(name.clone(), |it| flavor_name(&name, it));
+            self.intern(&[(flavor.clone(), 0)].into());
+            flavors.push((plain, self.resource(&flavor)));
+        }
+        self.kinds.insert((node, flavors.clone()));
+        if std::mem::replace(&mut self.nodes[node].flavors, flavors.clone()) == flavors {
+            return;
+        }
+        self.break_promises("promises that lost their node or gang", |_, it| {
+            it.claims.iter().any(|it| it.node == node)
+        });
+        for task in 0..self.tasks.len() {
+            let (job, is_leaving) = (self.tasks[task].job, self.tasks[task].is_leaving());
+            let TaskState::Running(seat) = &mut self.tasks[task].state else { continue };
+            if seat.node == node {
+                let (old, mut plain) = (seat.grant.charge.clone(), Vector::default());
+                seat.grant.on_node.positive().for_each(|it| plain.set(it, old.get(it)));
+                seat.grant = Grant::new(seat.grant.on_node.clone(), plain, &flavors);
+                let change = seat.grant.charge.plus(&old, -1);
+                self.post(job, |books| {
+                    books.allocated.add(&change, 1);
+                    books.leaving.add(&change, is_leaving.into());
+                });
+                self.count("tasks charged anew for another flavor");
+            }
+        }
+    }
+
+    /// With the flavor that the selector leaves no choice of.
+    pub(super) fn with_required_flavors(&self, request: &Request, amounts: &Vector) -> Vector {
+        let mut with = amounts.clone();
+        for (name, label) in &self.settings.flavors {
+            if let Some([value]) = request.selector.get(label).map(Vec::from_iter).as_deref()
+                && let Some(flavor) =
+                    self.resources.iter().position(|it| *it == flavor_name(name, value))
+            {
+                with.set(flavor, amounts.get(self.resource(name)));
+            }
+        }
+        with
+    }
+
+    pub(super) fn only_flavors(&self, charge: &Vector) -> Vector {
+        let mut flavors = Vector::default();
+        charge
+            .positive()
+            .filter(|&it| self.is_flavor(it))
+            .for_each(|it| flavors.set(it, charge.get(it)));
+        flavors
+    }
+
+    pub(super) fn flavors_left(&self, caps: &[Cap]) -> Left {
+        let mut left = Left::new();
+        for cap in caps {
+            for (&flavor, max) in cap.max.iter().filter(|it| self.is_flavor(*it.0)) {
+                let known = left.entry(flavor).or_insert(Amount::MAX);
+                *known = (max - cap.held.get(flavor)).min(*known);
+            }
+        }
+        left
+    }
+
+    pub(super) fn flavors_left_at_most(&self, job: usize) -> Left {
+        self.flavors_left(&Vec::from_iter(
+            self.caps_of(job).into_iter().map(|it| self.with_only_residents(it)),
+        ))
+    }
+
+    /// What it must find room for under its caps: with flavors, if they stop it on every one.
+    pub(super) fn charge_of(&mut self, job: usize, unit: &Unit) -> Vector {
+        let (least, now) =
+            (self.least_charge(unit), self.flavors_left(&self.caps_against(job, unit)));
+        if now.is_empty()
+            || unit.iter().all(|part| self.spread(&vec![part.clone()], now.clone()).is_some())
+        {
+            return least;
+        }
+        self.count("jobs stopped on every flavor");
+        let (unit, at_most) = (hardest_first(unit), self.flavors_left_at_most(job));
+        let flavors = self.spread(&unit, at_most).or_else(|| self.spread(&unit, Left::new()));
+        least.plus(&flavors.unwrap_or_default().beyond(&least), 1)
+    }
+
+    /// How much more of a flavor the queue's guarantee covers, if it names any of that resource.
+    pub(super) fn guarantee_left(&self, queue: usize, flavor: usize) -> Option<Amount> {
+        let (queue, plain) = (&self.queues[queue], self.plain(flavor));
+        queue.guaranteed.positive().find(|&it| it != plain && self.plain(it) == plain)?;
+        let named = [flavor, plain].into_iter().find(|&it| queue.guaranteed.get(it) > 0);
+        Some(named.map_or(0, |it| queue.guaranteed.get(it) - queue.books.will_hold().get(it)))
+    }
+
+    /// The flavors to keep off, try after try.
+    pub(super) fn closed_flavors(
+        &mut self,
+        job: usize,
+        unit: &Unit,
+        taken: &Vector,
+    ) -> Vec<BTreeSet<usize>> {
+        let charge = self.least_charge(unit);
+        let closed_under = |queue: usize| -> BTreeSet<usize> {
+            let asked = (0..self.resources.len()).filter(|&it| charge.get(self.plain(it)) > 0);
+            asked
+                .filter(|&it| {
+                    self.guarantee_left(queue, it)
+                        .is_some_and(|left| left < taken.get(it) + charge.get(self.plain(it)))
+                })
+                .collect()
+        };
+        let tries =
+            self.path_from(self.jobs[job].queue).map(closed_under).filter(|it| !it.is_empty());
+        tries.chain([BTreeSet::new()]).collect()
+    }
+
+    fn spread(&mut self, unit: &Unit, mut left: Left) -> Option<Vector> {
+        let mut all = Vector::default();
+        for (terms, count) in unit {
+            let (grants, mut offers, mut lacking) =
+                (self.grants(&terms.request), BTreeMap::<_, (Vector, i64)>::new(), *count);
+            for node in (0..self.nodes.len())
+                .filter(|&it| self.nodes[it].online && self.suits(&terms.request, it))
+            {
+                let Some(grant) = grants.on(node) else { continue };
+                let offer =
+                    offers.entry(&grant.flavors).or_insert((self.only_flavors(&grant.charge), 0));
+                offer.1 += grant.on_node.times_in(&self.nodes[node].ceiling());
+            }
+            for (charge, slots) in offers.into_values() {
+                let count = lacking.min(slots).min(times_within(&left, &charge));
+                spend(&mut left, &charge, count);
+                all.add(&charge, count);
+                lacking -= count;
+            }
+            (lacking == 0).then_some(())?;
+        }
+        Some(all)
+    }
+}
