@@ -8,6 +8,7 @@ use apportion_core::{Backfill, JobId, Millis, PreemptionRules, TaskId};
 use crate::amounts::*;
 use crate::policies::{Order, Policies};
 use crate::rules::Rule;
+use crate::topology::Topology;
 
 #[derive(Clone, Debug, Default)]
 pub struct Queue {
@@ -27,6 +28,11 @@ pub struct Queue {
 pub struct Node {
     pub size: Vector,
     pub zone: usize,
+    pub rack: Option<usize>,
+    /// The resource that its GPUs are also charged as.
+    pub flavor: Option<usize>,
+    /// The placement policy may refuse it.
+    pub is_spot: bool,
     pub is_down: bool,
     pub foreign: Vector,
     /// The part of `foreign` that never leaves.
@@ -39,6 +45,7 @@ pub enum Selector {
     Any,
     Zone(usize),
     Node(usize),
+    Flavor(usize),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -46,6 +53,7 @@ pub struct Shape {
     pub need: Vector,
     pub selector: Selector,
     pub rule: Rule,
+    pub topology: Topology,
 }
 
 /// A task as it is submitted.
@@ -119,6 +127,8 @@ pub struct Task {
     pub job: usize,
     pub pod: Pod,
     pub state: State,
+    /// Where its fraction lies, from when it starts.
+    pub device: Option<u32>,
     pub waits_since: Millis,
     pub stops_at: Option<Millis>,
 }
@@ -133,6 +143,15 @@ pub enum When {
     Ever,
 }
 
+impl Node {
+    pub fn charge(&self, mut need: Vector) -> Vector {
+        if let Some(flavor) = self.flavor {
+            need[flavor] = need[GPU];
+        }
+        need
+    }
+}
+
 impl Task {
     pub fn node(&self, when: When) -> Option<usize> {
         match (self.state, when) {
@@ -145,6 +164,10 @@ impl Task {
 
     pub fn need(&self) -> Vector {
         self.pod.shape.need
+    }
+
+    pub fn fraction(&self) -> i64 {
+        self.pod.shape.need[GPU] % WHOLE
     }
 
     pub fn waits(&self) -> bool {
@@ -233,6 +256,32 @@ impl Books {
         tasks.iter().fold(NOTHING, |sum, &it| plus(sum, self.tasks[it].need()))
     }
 
+    /// What the tasks would be charged on those nodes.
+    pub fn charge(&self, tasks: &[usize], nodes: &[usize]) -> Vector {
+        let charge =
+            |(&task, &node): (&usize, &usize)| self.nodes[node].charge(self.tasks[task].need());
+        tasks.iter().zip(nodes).map(charge).fold(NOTHING, plus)
+    }
+
+    /// Every charge that some choice of nodes would give them.
+    pub fn charges(&self, tasks: &[usize]) -> Vec<Vector> {
+        tasks.iter().fold(vec![NOTHING], |sums, &task| {
+            let each = self.nodes.iter().map(|it| it.charge(self.tasks[task].need()));
+            distinct(each.flat_map(|it| sums.iter().map(move |&sum| plus(sum, it))))
+        })
+    }
+
+    /// What a task is charged where it is, or is nominated for.
+    pub fn charge_of(&self, task: usize) -> Vector {
+        let task = &self.tasks[task];
+        task.node(When::Ever).map_or(NOTHING, |it| self.nodes[it].charge(task.need()))
+    }
+
+    pub fn held(&self, queue: usize, when: When) -> Vector {
+        let counts = |it: &Task| it.node(when).is_some() && self.is_under(self.leaf(it.job), queue);
+        self.tasks_where(counts).into_iter().map(|it| self.charge_of(it)).fold(NOTHING, plus)
+    }
+
     pub fn quotas(&self, job: usize) -> impl Iterator<Item = Quota> {
         let Owner { leaf, user, .. } = self.jobs[job].owner;
         let both = move |queue| [Some(user), None].map(|user| Quota { queue, user });
@@ -254,11 +303,27 @@ impl Books {
     }
 
     pub fn suits(&self, task: usize, node: usize) -> bool {
-        match self.tasks[task].pod.shape.selector {
+        let is_selected = match self.tasks[task].pod.shape.selector {
             Selector::Any => true,
             Selector::Zone(zone) => self.nodes[node].zone == zone,
             Selector::Node(only) => node == only,
-        }
+            Selector::Flavor(flavor) => self.nodes[node].flavor == Some(flavor),
+        };
+        is_selected && !self.is_refused(task, node)
+    }
+
+    pub fn has_flavors(&self) -> bool {
+        self.nodes.iter().any(|it| it.flavor.is_some())
+            || self.queues.iter().any(|it| names_a_flavor(it.guaranteed))
+    }
+
+    pub fn is_refused(&self, task: usize, node: usize) -> bool {
+        self.nodes[node].is_spot
+            && self.policies.placer.is_some_and(|it| self.tasks[task].need()[0] >= it.refuses_from)
+    }
+
+    pub fn is_refused_somewhere(&self, tasks: &[usize]) -> bool {
+        tasks.iter().any(|&task| (0..self.nodes.len()).any(|it| self.is_refused(task, it)))
     }
 
     pub fn is_held(&self, job: usize) -> bool {

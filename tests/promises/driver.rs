@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use apportion_core::*;
 
-use crate::amounts::{Bound, Vector, quantities};
+use crate::amounts::{Bound, GPU, Vector, quantities, step};
 use crate::books::{Books, Job, Mark, Owner, Pod, Reservation, State, Task, When};
 use crate::judge::plans::{self, Plan};
-use crate::judge::{Reserved, placements, reasons, reservations, waiting};
+use crate::judge::{Reserved, choices, placements, reasons, reservations, waiting};
 use crate::rules::{Rule, Rules};
 use crate::verdict::{Promise, Verdict};
 use crate::victims::{Set, set_of};
@@ -44,10 +44,12 @@ impl Driver {
                 settings.placements_per_pass
             )
         });
-        let settings =
-            Settings { backfill: books.backfill, reserve_after: books.reserve_after, ..settings };
+        let settings = specs::settings(&books, settings);
         let mut core = Scheduler::new(settings, books.policies.fairness(), books.now).unwrap();
         core.set_victims(Some(books.policies.victims()));
+        if let Some(placer) = books.policies.placer {
+            core.set_placement(Some(placer.scorer()));
+        }
         if let Some(tells_ties) = tells_ties {
             let zones = books.nodes.iter().map(|it| it.zone).collect();
             core.add_constraint(Box::new(Rules { zones, tells_ties, placed: Vec::new() }));
@@ -88,13 +90,22 @@ impl Driver {
         let (id, since) = (self.books.jobs[job].id, self.books.now - age);
         let id = self.core.adopt(id, &specs::task(pod), self.nodes[node], since).unwrap();
         self.enter(id, job, pod, State::Running { node });
+        self.read_assignment(id.serial() as usize, node);
     }
 
     fn enter(&mut self, id: TaskId, job: usize, &pod: &Pod, state: State) {
         self.announce(|| format!("  task {} {state:?}: {}", id.serial(), story::brief(&pod)));
         self.core.cover(id, pod.budget.map(|it| self.budgets[it])).unwrap();
         let waits_since = self.books.now;
-        self.books.tasks.push(Task { id, job, pod, state, waits_since, stops_at: None });
+        self.books.tasks.push(Task {
+            id,
+            job,
+            pod,
+            state,
+            device: None,
+            waits_since,
+            stops_at: None,
+        });
         self.books.jobs[job].changed = waits_since;
         self.verdict.tasks += 1;
     }
@@ -163,7 +174,8 @@ impl Driver {
     fn requeue(&mut self, task: usize) {
         self.core.requeue(self.books.tasks[task].id).unwrap();
         self.set_state(task, State::Waiting, None);
-        self.books.tasks[task].waits_since = self.books.now;
+        (self.books.tasks[task].waits_since, self.books.tasks[task].device) =
+            (self.books.now, None);
     }
 
     fn end_eviction(&mut self, task: usize) {
@@ -199,6 +211,28 @@ impl Driver {
         // A victim that has yet to stop may be marked only once it does.
         for task in self.books.tasks_where(|it| it.leaves() && self.books.leaf(it.job) == leaf) {
             self.set_mark(self.books.tasks[task].job, Mark::Perhaps);
+        }
+    }
+
+    /// Learns where the fraction of a task that has started lies.
+    fn read_assignment(&mut self, task: usize, node: usize) {
+        let entry = self.books.tasks[task];
+        let told = self.core.assignment(entry.id).expect("a task that has started has a node");
+        let charge = self.books.charge(&[task], &[node]);
+        self.verdict.require(
+            told.charge == quantities(charge),
+            (Promise::Sound, "a task is charged wrongly"),
+            &told,
+        );
+        let parts = told.shared_devices.iter().map(|it| it.used);
+        self.verdict.require(
+            parts.eq((entry.fraction() > 0).then(|| entry.fraction() * step(GPU))),
+            (Promise::Sound, "a fraction does not lie on one device"),
+            &told,
+        );
+        self.books.tasks[task].device = told.shared_devices.first().map(|it| it.number);
+        if let Some(device) = self.books.tasks[task].device {
+            self.tell(|| format!("  task {task} shares device {device}"));
         }
     }
 
@@ -321,13 +355,23 @@ impl Driver {
         let (tasks, nodes): (Vec<usize>, Vec<usize>) =
             step.map(|it| (it.task.serial() as usize, it.node.serial() as usize)).unzip();
         self.tell(|| format!("tasks {tasks:?} start on {nodes:?}"));
+        tasks.iter().zip(&nodes).for_each(|(&task, &node)| self.read_assignment(task, node));
+        placements::judge_fit(&self.books, &tasks, &nodes, &mut self.verdict);
         if self.judges_passes {
             placements::judge(&self.books, &tasks, &nodes, reserved, &mut self.verdict);
         }
-        for (task, node) in tasks.into_iter().zip(nodes) {
-            let was = self.books.tasks[task];
-            assert!(was.waits() || was.is_nominated(), "task {task} was placed twice");
-            self.set_state(task, State::Running { node }, was.pod.lasts);
+        let minimum = self.books.shortfall(self.books.tasks[tasks[0]].job).clamp(1, tasks.len());
+        for piece in std::iter::once(0..minimum).chain((minimum..tasks.len()).map(|it| it..it + 1))
+        {
+            let (tasks, nodes) = (&tasks[piece.clone()], &nodes[piece]);
+            if self.judges_passes {
+                choices::judge(&self.books, tasks, nodes, reserved, &mut self.verdict);
+            }
+            for (&task, &node) in tasks.iter().zip(nodes) {
+                let was = self.books.tasks[task];
+                assert!(was.waits() || was.is_nominated(), "task {task} was placed twice");
+                self.set_state(task, State::Running { node }, was.pod.lasts);
+            }
         }
     }
 

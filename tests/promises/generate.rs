@@ -83,7 +83,7 @@ pub struct Generator {
     pub dice: Dice,
     pub theme: Theme,
     pub odds: Odds,
-    resources: &'static [usize],
+    pub resources: &'static [usize],
     /// A leaf with large guarantees, whose work comes once the others have borrowed them.
     pub latecomer: Option<usize>,
     /// Whether jobs are now for those others.
@@ -132,9 +132,9 @@ impl Generator {
     }
 
     pub fn vector(&mut self, choices: &[i64]) -> Vector {
-        std::array::from_fn(
-            |it| if self.resources.contains(&it) { self.dice.pick(choices) } else { 0 },
-        )
+        std::array::from_fn(|it| {
+            if self.resources.contains(&it) { self.dice.pick(choices) * unit(it) } else { 0 }
+        })
     }
 
     pub fn bound(&mut self, probability: f64, choices: &[i64]) -> Bound {
@@ -157,6 +157,7 @@ impl Generator {
             scope: dice.pick(&[Scope::Tree, Scope::Flat]),
             holds_some: dice.chance(0.1),
             taste: dice.pick(&[Taste::Priority, LeastWork, MostExcess, Taste::Hash, Fickle]),
+            placer: Option::None,
         };
         Books {
             now: 0,
@@ -248,7 +249,7 @@ impl Generator {
         let shape = Shape {
             need: self.vector(&[0, 1, 1]),
             selector: Selector::Node(node),
-            rule: Rule::None,
+            ..Shape::default()
         };
         Pod {
             shape,
@@ -358,7 +359,7 @@ impl Generator {
         let zone = Selector::Zone(books.nodes[node].zone);
         let selector = self.dice.maybe(self.odds.selectors, &[zone, zone, Selector::Node(node)]);
         Pod {
-            shape: Shape { need, selector, rule },
+            shape: Shape { need, selector, rule, ..Shape::default() },
             priority: if self.dice.chance(0.15) { self.priority() } else { common.priority },
             opts_out: self.dice.chance(self.odds.opt_outs),
             grace: self.dice.maybe(self.odds.grace, &[1, 10, 45]) * SECOND,

@@ -8,10 +8,13 @@
 
 mod amounts;
 mod books;
+mod devices;
 mod driver;
+mod features;
 mod gangs;
 mod generate;
 mod judge;
+mod placer;
 mod policies;
 mod preemptor;
 mod room;
@@ -20,6 +23,7 @@ mod scenario;
 mod specs;
 mod story;
 mod streams;
+mod topology;
 mod verdict;
 mod victims;
 
@@ -28,12 +32,15 @@ use std::panic::{RefUnwindSafe, catch_unwind};
 
 use apportion_tests::seeds;
 
+use features::Feature;
 use generate::Theme;
 use verdict::{Breach, Promise, Verdict};
 
 /// Each test's full count of seeds.
 const CLUSTERS: u64 = 20_000;
 const STREAMS: u64 = 5_000;
+const CLUSTERS_OF_A_FEATURE: u64 = 6_000;
+const STREAMS_WITH_FEATURES: u64 = 1_000;
 const SEEDS_SHOWN: usize = 4;
 /// Each case must come up once in so many seeds.
 const RAREST: u64 = 250;
@@ -152,6 +159,77 @@ fn among_gangs() {
     hold(CLUSTERS, &cases, |seed, verdict| scenario::run(seed, Theme::Gangs, verdict));
 }
 
+fn hold_around(feature: Feature, cases: &[&str]) {
+    hold(CLUSTERS_OF_A_FEATURE, cases, |seed, verdict| {
+        scenario::run_around(seed, feature, verdict)
+    });
+}
+
+#[test]
+fn with_fractions_of_devices() {
+    let cases = [
+        "evictions that stopped under steady demand",
+        "fractions cleared off a device",
+        "fractions that evicted fractions",
+        "fractions that joined others on a device",
+        "gangs of fractions that started",
+        "plans compared with all others",
+        "reservations of a fraction",
+        "tasks of a whole device and a fraction",
+    ];
+    hold_around(Feature::Fractions, &cases);
+}
+
+#[test]
+fn with_flavors() {
+    let cases = [
+        "evictions that stopped under steady demand",
+        "gangs that started on mixed flavors",
+        "jobs that only flavors' quotas stop",
+        "plans compared with all others",
+        "preemptors held back by a flavor's maximum",
+        "preemptors on mixed flavors",
+        "preemptors with a guarantee of a flavor",
+        "reservations of a flavor's quota",
+        "starts beside a flavor at its quota",
+        "tasks that chose a flavor",
+        "victims under several guarantees",
+        "victims with a guarantee of a flavor",
+    ];
+    hold_around(Feature::Flavors, &cases);
+}
+
+#[test]
+fn with_topology() {
+    let cases = [
+        "gangs in a preferred domain",
+        "gangs mended in their domain",
+        "gangs that evicted beyond a preferred domain",
+        "gangs that evicted in a preferred domain",
+        "gangs that evicted in a required domain",
+        "gangs that left a larger domain free",
+        "gangs that no domain held in full",
+        "gangs that no preferred domain held",
+        "gangs that started in a required domain",
+        "gangs with a task that goes anywhere",
+        "jobs that no domain could hold",
+        "reservations in a domain",
+        "tasks that joined their job's domain",
+    ];
+    hold_around(Feature::Topology, &cases);
+}
+
+#[test]
+fn with_a_placement_policy_that_refuses_nodes() {
+    let cases = [
+        "evictions beside a refused node",
+        "jobs that are refused",
+        "reservations beside a refused node",
+        "starts beside a refused node",
+    ];
+    hold_around(Feature::Refusals, &cases);
+}
+
 #[test]
 fn small_jobs_do_not_starve_a_large_one() {
     let cases = [
@@ -162,12 +240,38 @@ fn small_jobs_do_not_starve_a_large_one() {
         "waits under a limit",
         "waits under a maximum",
     ];
-    hold(STREAMS, &cases, streams::starve);
+    hold(STREAMS, &cases, |seed, verdict| streams::starve(seed, None, verdict));
 }
 
 #[test]
 fn small_jobs_do_not_keep_a_gang_broken() {
     let cases =
         ["gangs mended under a maximum", "gangs that lost a node", "gangs whose task was replaced"];
-    hold(STREAMS, &cases, streams::mend);
+    hold(STREAMS, &cases, |seed, verdict| streams::mend(seed, None, verdict));
+}
+
+/// The features take turns.
+fn hold_with_features(stream: fn(u64, Option<Feature>, Verdict) -> Verdict) {
+    let turns = [
+        (Feature::Fractions, "waits among fractions"),
+        (Feature::Flavors, "waits among flavors"),
+        (Feature::Topology, "waits for a domain"),
+        (Feature::Refusals, "waits beside refused nodes"),
+    ];
+    hold(STREAMS_WITH_FEATURES, &turns.map(|it| it.1), |seed, verdict| {
+        let (feature, case) = turns[seed as usize % turns.len()];
+        let mut verdict = stream(seed, Some(feature), verdict);
+        verdict.note(case, verdict.cases.contains_key("waits"));
+        verdict
+    });
+}
+
+#[test]
+fn no_feature_lets_small_jobs_starve_a_large_one() {
+    hold_with_features(streams::starve);
+}
+
+#[test]
+fn no_feature_lets_small_jobs_keep_a_gang_broken() {
+    hold_with_features(streams::mend);
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use apportion_core::policy::*;
 
-fn hash(value: impl Hash) -> u64 {
+use crate::placer::Placer;
+
+pub fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
@@ -17,6 +19,7 @@ pub struct Policies {
     pub scope: Scope,
     pub holds_some: bool,
     pub taste: Taste,
+    pub placer: Option<Placer>,
 }
 
 impl Policies {

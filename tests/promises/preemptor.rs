@@ -9,13 +9,14 @@ use crate::rules::Rule;
 use crate::verdict::{Breach, Promise};
 use crate::victims::*;
 
+/// With one mix of flavors, since that decides which guarantees and maximums it is within.
 pub struct Preemptor<'a> {
     books: &'a Books,
     tasks: &'a [usize],
     reading: Reading,
     job: usize,
     leaf: usize,
-    need: Vector,
+    charge: Vector,
     priority: i32,
     pub is_critical: bool,
     pub has_waited: bool,
@@ -23,12 +24,26 @@ pub struct Preemptor<'a> {
     pub holdings: Holdings<'a>,
     /// Before any victim goes.
     pub room: Room<'a>,
+    /// The same by the other reading, where shared devices may make it differ.
+    other_room: Option<Room<'a>>,
 }
 
 impl<'a> Preemptor<'a> {
+    /// For each mix of flavors.
+    pub fn each(
+        books: &'a Books,
+        tasks: &'a [usize],
+        reservations: &[Reservation],
+        reading: Reading,
+    ) -> Vec<Self> {
+        let charges = books.charges(tasks).into_iter();
+        charges.map(|charge| Self::new(books, tasks, charge, reservations, reading)).collect()
+    }
+
     pub fn new(
         books: &'a Books,
         tasks: &'a [usize],
+        charge: Vector,
         reservations: &[Reservation],
         reading: Reading,
     ) -> Self {
@@ -41,7 +56,7 @@ impl<'a> Preemptor<'a> {
             reading,
             job,
             leaf,
-            need: books.need(tasks),
+            charge,
             priority: all().map(|it| it.pod.priority).min().expect("a preemptor has a task"),
             is_critical,
             has_waited: all()
@@ -49,9 +64,14 @@ impl<'a> Preemptor<'a> {
             is_marked: mark == Mark::Yes || mark == Mark::Perhaps && reading == Reading::Strict,
             holdings: Holdings::new(books, reading),
             room: Room::at(books, job, When::Settled),
+            other_room: None,
         };
-        preemptor.room =
-            preemptor.room.clone().outside(preemptor.firm(reservations)).forgiving_debts();
+        let room = preemptor.room.clone().outside(preemptor.firm(reservations));
+        if (0..books.nodes.len()).any(|it| room.has_fractions(it)) {
+            let other = if reading == Reading::Strict { Reading::Lenient } else { Reading::Strict };
+            preemptor.other_room = Some(room.clone().read(other).forgiving_debts());
+        }
+        preemptor.room = room.read(reading).forgiving_debts();
         preemptor
     }
 
@@ -76,7 +96,7 @@ impl<'a> Preemptor<'a> {
                 Reading::Strict => !self.is_marked && waiting.all(|it| is_lower(&it.pod)),
                 Reading::Lenient => waiting.any(|it| is_lower(&it.pod)),
             };
-        let by_guarantee = self.is_entitled(leaf, [false; 4], 0).is_ok()
+        let by_guarantee = self.is_entitled(leaf, NONE, 0).is_ok()
             && (self.reading == Reading::Lenient || self.may_evict_at_all());
         self.is_critical || self.has_waited && (by_priority || by_guarantee)
     }
@@ -84,17 +104,30 @@ impl<'a> Preemptor<'a> {
     /// Whether it is within a guarantee of them both, which the reserving gang exceeds by itself.
     fn fits_where_it_cannot(&self, reservation: &Reservation) -> bool {
         let (books, theirs) = (self.books, self.books.leaf(reservation.job));
-        let on_nodes = reservation.nodes.iter().map(|it| it.1).reduce(plus);
+        let on_nodes =
+            reservation.nodes.iter().map(|it| books.nodes[it.0].charge(it.1)).reduce(plus);
         let Some(need) = on_nodes.or(reservation.quotas.first().map(|it| it.1)) else {
             return false;
         };
+        // Nothing says whether it counts that other flavors would bring the gang within it.
+        let mut needs = vec![need];
+        if self.reading == Reading::Strict && books.has_flavors() {
+            let choices = books.asks(reservation.job).into_iter().flat_map(|it| it.choices);
+            let reserving =
+                choices.filter(|it| books.need(it)[..FLAVORS.start] == need[..FLAVORS.start]);
+            needs.extend(reserving.flat_map(|it| books.charges(&it)));
+        }
         let is_outgrown = |queue: usize| {
             let Queue { guaranteed, parent, .. } = books.queues[queue];
-            let asked = || RESOURCES.filter(|&it| need[it] > 0 && guaranteed[it].is_some());
-            let has_devices = asked().any(|it| DEVICES.contains(&it));
-            let mut judged = asked().filter(|it| !has_devices || DEVICES.contains(it));
-            judged.any(|it| Some(need[it]) > guaranteed[it])
-                && parent.is_some_and(|it| self.is_entitled(it, [false; 4], 0).is_ok())
+            let exceeds = |&need: &Vector| {
+                let asked = || RESOURCES.filter(|&it| need[it] > 0 && guaranteed[it].is_some());
+                let has_devices = asked().any(|it| DEVICES.contains(&it));
+                let mut judged = asked().filter(|it| !has_devices || DEVICES.contains(it));
+                judged.any(|it| Some(need[it]) > guaranteed[it])
+                    || is_outside_flavors(need, guaranteed)
+            };
+            needs.iter().all(exceeds)
+                && parent.is_some_and(|it| self.is_entitled(it, NONE, 0).is_ok())
         };
         self.has_waited
             && (self.reading == Reading::Lenient || self.may_evict_at_all())
@@ -109,7 +142,7 @@ impl<'a> Preemptor<'a> {
             .map(|it| &self.books.queues[it])
             .take_while(|it| !it.rules.fence);
         inside
-            .flat_map(|it| it.guaranteed.iter().zip(self.need))
+            .flat_map(|it| it.guaranteed.iter().zip(self.charge))
             .any(|(due, need)| due.is_some() && need > 0)
     }
 
@@ -117,13 +150,13 @@ impl<'a> Preemptor<'a> {
     fn is_entitled(&self, other: usize, contested: Which, gone: Set) -> Result<(), Breach> {
         let guarantee = |queue: usize| self.books.queues[queue].guaranteed;
         let asked = |queue| {
-            RESOURCES.filter(move |&it| self.need[it] > 0 && guarantee(queue)[it].is_some())
+            RESOURCES.filter(move |&it| self.charge[it] > 0 && guarantee(queue)[it].is_some())
         };
         if self.books.judged(self.leaf, other).all(|queue| asked(queue).next().is_none()) {
             return Err((Promise::Safe, "the preemptor has no guarantee"));
         }
         for queue in self.books.judged(self.leaf, other) {
-            let ends = plus(self.holdings.held(queue, gone), self.need);
+            let ends = plus(self.holdings.held(queue, gone), self.charge);
             let is_over = |it: usize| guarantee(queue)[it].is_some_and(|due| ends[it] > due);
             let is_refused = if asked(queue).any(|it| DEVICES.contains(&it)) {
                 asked(queue).filter(|it| DEVICES.contains(it)).any(is_over)
@@ -132,9 +165,14 @@ impl<'a> Preemptor<'a> {
             } else {
                 asked(queue).any(is_over)
             };
-            if is_refused {
+            // Nothing says whether the mark minds other flavors that the queue has borrowed.
+            let is_over_in_any = RESOURCES.into_iter().any(is_over)
+                || self.reading == Reading::Strict && is_outside_flavors(ends, guarantee(queue));
+            if is_outside_flavors(self.charge, guarantee(queue)) {
+                return Err((Promise::Safe, "the preemptor takes a flavor that is not guaranteed"));
+            } else if is_refused {
                 return Err((Promise::Safe, "the preemptor ends over a guarantee"));
-            } else if self.is_marked && RESOURCES.into_iter().any(is_over) {
+            } else if self.is_marked && is_over_in_any {
                 return Err((Promise::Stops, "a job that was evicted ends over a guarantee"));
             }
         }
@@ -144,12 +182,12 @@ impl<'a> Preemptor<'a> {
     /// The maximums that it would exceed, nearest first, and in what.
     pub fn exceeded(&self) -> impl Iterator<Item = (usize, Which)> {
         let maximums = self.room.quotas.iter().filter(|it| it.0.user.is_none());
-        let lacks = maximums.map(|&(quota, free)| (quota.queue, lacking(self.need, free)));
-        lacks.filter(|it| it.1 != [false; 4])
+        let lacks = maximums.map(|&(quota, free)| (quota.queue, lacking(self.charge, free)));
+        lacks.filter(|it| it.1 != NONE)
     }
 
     pub fn is_stopped_by_a_limit(&self, room: &Room) -> bool {
-        room.quotas.iter().any(|&(quota, free)| quota.user.is_some() && !fits(self.need, free))
+        room.quotas.iter().any(|&(quota, free)| quota.user.is_some() && !fits(self.charge, free))
     }
 
     /// How a task's priority compares with its own, after offsets and priority fences.
@@ -213,7 +251,7 @@ impl<'a> Preemptor<'a> {
             .quotas
             .iter()
             .filter(|it| it.0.user.is_none() && self.books.binds(it.0, victim.job));
-        on_nodes.chain(shared.map(|it| lacking(self.need, it.1))).fold([false; 4], either)
+        on_nodes.chain(shared.map(|it| lacking(self.charge, it.1))).fold(NONE, either)
     }
 
     /// Whether the victim may go after those that are `gone`, of a `plan` so far as it is known.
@@ -237,27 +275,44 @@ impl<'a> Preemptor<'a> {
         } else if leaf == self.leaf || members(victim.tasks).all(|it| self.overrides(it)) {
             return Ok(());
         }
-        self.is_entitled(leaf, self.contested(&self.room, nodes, victim), plan)?;
+        let judge_in =
+            |room| self.may_reclaim(victim, self.contested(room, nodes, victim), gone, plan);
+        match (judge_in(&self.room), &self.other_room, self.reading) {
+            (Ok(()), Some(other), Reading::Strict) | (Err(_), Some(other), Reading::Lenient) => {
+                judge_in(other)
+            }
+            (verdict, ..) => verdict,
+        }
+    }
+
+    fn may_reclaim(
+        &self,
+        victim: &Victim,
+        contested: Which,
+        gone: Set,
+        plan: Set,
+    ) -> Result<(), Breach> {
+        let books = self.books;
+        self.is_entitled(books.leaf(victim.job), contested, plan)?;
         let is_outranked = |it: usize| {
             self.compare(it).is_le()
                 && (!books.tasks[it].pod.resident
                     || self.is_critical && self.reading == Reading::Strict)
         };
-        let is_borrowed = self.is_borrowed(nodes, victim, gone, &is_outranked);
+        let is_borrowed = self.is_borrowed(victim, contested, gone, &is_outranked);
         is_borrowed.then_some(()).ok_or((Promise::Safe, "a victim was not borrowed"))
     }
 
     fn is_borrowed(
         &self,
-        nodes: &[usize],
         victim: &Victim,
+        contested: Which,
         gone: Set,
         is_outranked: &dyn Fn(usize) -> bool,
     ) -> bool {
         let (books, leaf) = (self.books, self.books.leaf(victim.job));
         let preemptors: &Vec<usize> = &books.judged(self.leaf, leaf).collect();
         let victims: &Vec<usize> = &books.judged(leaf, self.leaf).collect();
-        let contested = self.contested(&self.room, nodes, victim);
         self.holdings.is_borrowed(
             victim,
             gone,
@@ -267,8 +322,9 @@ impl<'a> Preemptor<'a> {
 
     /// Whether it would be borrowed, but that smaller victims cover its queue's excess.
     pub fn is_covered(&self, nodes: &[usize], victim: &Victim) -> bool {
-        self.is_borrowed(nodes, victim, 0, &|_| false)
-            && !self.is_borrowed(nodes, victim, 0, &|it| self.compare(it).is_le())
+        let contested = self.contested(&self.room, nodes, victim);
+        self.is_borrowed(victim, contested, 0, &|_| false)
+            && !self.is_borrowed(victim, contested, 0, &|it| self.compare(it).is_le())
     }
 
     pub fn leaves_guarantees_whole(&self, plan: Set) -> bool {
@@ -285,7 +341,7 @@ impl<'a> Preemptor<'a> {
     }
 
     pub fn mark_allows(&self, plan: Set) -> bool {
-        let keeps = |queue| self.keeps_guaranteed_use(queue, plan, self.need);
+        let keeps = |queue| self.keeps_guaranteed_use(queue, plan, self.charge);
         !self.is_marked
             || self.is_critical
             || self.leaves_guarantees_whole(plan)
@@ -305,6 +361,9 @@ impl<'a> Preemptor<'a> {
         let mut found = None;
         let cleared = self.room.without(members(among)).ignoring_rules();
         cleared.any_arrangement(self.tasks, &mut |nodes| {
+            if self.books.charge(self.tasks, nodes) != self.charge {
+                return false;
+            }
             let plan = self.find_victims(nodes, among, &|plan| test(nodes, plan));
             found = plan.map(|plan| (nodes.to_vec(), plan));
             found.is_some()
@@ -338,7 +397,8 @@ impl<'a> Preemptor<'a> {
             for victim in self.holdings.victims(gone).iter().filter(|it| it.tasks & !among == 0) {
                 // One that frees nothing still lacking would be needless in any plan.
                 let lacks = self.contested(&room, nodes, victim);
-                let helps = RESOURCES.into_iter().any(|it| lacks[it] && victim.size[it] > 0)
+                let frees = self.holdings.total(victim.tasks);
+                let helps = RESOURCES.into_iter().any(|it| lacks[it] && frees[it] > 0)
                     || members(victim.tasks).any(is_kin);
                 let next = gone | victim.tasks;
                 if helps && !seen.contains(&next) && self.may_evict(nodes, victim, gone, 0).is_ok()
@@ -359,9 +419,9 @@ impl<'a> Preemptor<'a> {
             books.contenders().into_iter().filter(|&it| books.may_rank_ahead(it, self.job));
         match books.backfill {
             Greedy => true,
-            Easy => ahead.all(|it| {
-                self.has_waited && self.is_entitled(books.leaf(it), [false; 4], 0).is_ok()
-            }),
+            Easy => {
+                ahead.all(|it| self.has_waited && self.is_entitled(books.leaf(it), NONE, 0).is_ok())
+            }
             None => ahead.next().is_none(),
         }
     }

@@ -5,6 +5,7 @@ use apportion_core::{Millis, SECOND};
 use crate::amounts::{NOTHING, plus};
 use crate::books::{Owner, Pod, Shape, State, Task, When};
 use crate::driver::Driver;
+use crate::features::{Feature, Features};
 use crate::generate::{Generator, Theme, leaves};
 use crate::judge::reservations;
 use crate::verdict::Verdict;
@@ -14,14 +15,26 @@ const MOST_TASKS: usize = 32;
 
 struct Scenario {
     make: Generator,
+    features: Features,
     driver: Driver,
 }
 
 pub fn run(seed: u64, theme: Theme, verdict: Verdict) -> Verdict {
+    run_with(seed, theme, Features::none(), verdict)
+}
+
+pub fn run_around(seed: u64, feature: Feature, verdict: Verdict) -> Verdict {
+    let mut features = Features::around(feature, seed);
+    run_with(seed, features.theme(), features, verdict)
+}
+
+fn run_with(seed: u64, theme: Theme, mut features: Features, verdict: Verdict) -> Verdict {
     let mut make = Generator::new(seed, theme);
+    make.resources = features.resources().unwrap_or(make.resources);
     let tells_ties = (make.odds.rules > 0.0).then(|| make.dice.chance(0.6));
-    let driver = Driver::new(make.books(), make.dice.settings(), tells_ties, verdict);
-    let mut scenario = Scenario { make, driver };
+    let (books, settings) = (features.books(make.books()), features.settings(make.dice.settings()));
+    let driver = Driver::new(books, settings, tells_ties, verdict);
+    let mut scenario = Scenario { make, features, driver };
     scenario.play();
     scenario.driver.verdict
 }
@@ -71,7 +84,8 @@ impl Scenario {
     /// Brings each leaf just to its guarantee of cores, with a task that outranks most others.
     fn fill_guarantees(&mut self) {
         for leaf in leaves(&self.driver.books.queues) {
-            let need = [self.driver.books.queues[leaf].guaranteed[0].unwrap_or(0), 0, 0, 0];
+            let mut need = NOTHING;
+            need[0] = self.driver.books.queues[leaf].guaranteed[0].unwrap_or(0);
             let pod =
                 Pod { shape: Shape { need, ..Shape::default() }, priority: 9, ..Pod::default() };
             self.driver.submit(Owner { leaf, ..Owner::default() }, &[pod]);
@@ -86,14 +100,14 @@ impl Scenario {
             && self.driver.books.contenders().len() < 2
         {
             let (owner, pods) = self.make.job(&self.driver.books);
-            self.driver.submit(owner, &pods);
+            self.driver.submit(owner, &self.features.pods(pods));
             self.driver.run_until(self.driver.books.now);
         }
         self.make.is_early = false;
     }
 
     fn random_event(&mut self) {
-        let Self { make, driver } = self;
+        let Self { make, features, driver } = self;
         let (books, failures) = (&driver.books, make.odds.failures);
         let running = books.tasks_where(|it| it.runs() && !it.pod.resident);
         let task = (!running.is_empty()).then(|| make.dice.pick(&running));
@@ -105,7 +119,7 @@ impl Scenario {
             Some(task) if make.dice.chance(0.04) && !books.tasks.iter().any(Task::is_nominated) => {
                 let path: Vec<usize> = books.path(books.leaf_of(task)).collect();
                 let queue = make.dice.pick(&path[..path.len() - 1]);
-                driver.set_maximum(queue, make.bound(1.0, &[2, 4]));
+                driver.set_maximum(queue, features.bound(make.bound(1.0, &[2, 4])));
             }
             Some(task) if books.tasks[task].pod.budget.is_some() && make.dice.chance(0.1) => {
                 driver.set_budget(make.dice.below(2), make.dice.below(4));
@@ -119,7 +133,7 @@ impl Scenario {
             }
             _ if books.tasks.len() < MOST_TASKS => {
                 let (owner, pods) = make.job(books);
-                driver.submit(owner, &pods);
+                driver.submit(owner, &features.pods(pods));
             }
             _ => {}
         }

@@ -4,11 +4,26 @@ use std::sync::Arc;
 
 use apportion_core::*;
 
-use crate::amounts::{UNBOUNDED, named, quantities, vector};
+use crate::amounts::{UNBOUNDED, model, named, quantities, vector};
 use crate::books::{Books, Node, Owner, Pod, Queue, Quota, Reservation, Selector};
+use crate::placer::SPOT;
 use crate::rules::ZONE;
+use crate::topology::Level;
 
 const HOST: &str = "host";
+const RACK: &str = "rack";
+const MODEL: &str = "model";
+
+pub fn settings(books: &Books, mut settings: Settings) -> Settings {
+    if books.has_flavors() {
+        settings.flavors.insert("gpu".into(), MODEL.into());
+    }
+    Settings { backfill: books.backfill, reserve_after: books.reserve_after, ..settings }
+}
+
+fn label(level: Level) -> String {
+    if level == Level::Zone { ZONE } else { RACK }.into()
+}
 
 fn user(number: usize) -> Arc<str> {
     format!("u{number}").into()
@@ -35,9 +50,15 @@ pub fn tree(queues: &[Queue], top: usize) -> QueueSpec {
 }
 
 pub fn node(number: usize, node: &Node) -> NodeSpec {
-    let labels = [(HOST, number), (ZONE, node.zone)].map(|it| (it.0.into(), it.1.to_string()));
+    let labels = [
+        (HOST, Some(number.to_string())),
+        (ZONE, Some(node.zone.to_string())),
+        (RACK, node.rack.map(|it| it.to_string())),
+        (MODEL, node.flavor.map(|it| model(it).into())),
+        (SPOT, node.is_spot.then(|| "yes".into())),
+    ];
     NodeSpec {
-        labels: Arc::new(labels.into()),
+        labels: Arc::new(labels.into_iter().filter_map(|it| Some((it.0.into(), it.1?))).collect()),
         ..NodeSpec::new(format!("n{number}"), quantities(node.size))
     }
 }
@@ -57,12 +78,17 @@ pub fn job(books: &Books, owner: Owner) -> JobSpec {
 pub fn task(pod: &Pod) -> TaskSpec {
     let term = match pod.shape.selector {
         Selector::Any => None,
-        Selector::Zone(zone) => Some((ZONE, zone)),
-        Selector::Node(node) => Some((HOST, node)),
+        Selector::Zone(zone) => Some((ZONE, zone.to_string())),
+        Selector::Node(node) => Some((HOST, node.to_string())),
+        Selector::Flavor(flavor) => Some((MODEL, model(flavor).into())),
     };
+    let wish = pod.shape.topology;
+    let topology =
+        Topology { required: wish.required.map(label), preferred: wish.preferred.map(label) };
     let request = Request {
         resources: quantities(pod.shape.need),
-        selector: term.iter().map(|it| (it.0.into(), [it.1.to_string()].into())).collect(),
+        selector: term.into_iter().map(|it| (it.0.into(), [it.1].into())).collect(),
+        topology: (topology != Topology::default()).then(|| topology.into()),
         class: pod.shape.rule.class(),
         ..Request::default()
     };

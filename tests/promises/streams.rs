@@ -3,14 +3,17 @@
 use std::rc::Rc;
 
 use apportion_core::policy::Scope;
-use apportion_core::{Backfill, DAY, HOUR, Millis, SECOND};
+use apportion_core::{Backfill, DAY, HOUR, Millis, NodeOrder, SECOND};
 
-use crate::amounts::{Bound, Vector};
+use crate::amounts::*;
 use crate::books::{Books, Node, Owner, Pod, Queue, Selector, Shape};
 use crate::driver::Driver;
+use crate::features::Feature;
 use crate::generate::Dice;
+use crate::placer::Placer;
 use crate::policies::{Order, Policies, Taste};
 use crate::rules::Rule;
+use crate::topology::{Level, Topology};
 use crate::verdict::{Breach, Promise, Verdict};
 
 /// No small job runs for longer.
@@ -36,6 +39,7 @@ struct Stream {
     dice: Dice,
     driver: Driver,
     resource: usize,
+    feature: Option<Feature>,
     /// Whose small jobs keep coming.
     sources: Vec<Owner>,
     /// What all small jobs have in common.
@@ -44,7 +48,7 @@ struct Stream {
 }
 
 /// The large job is the best-ranked of those that want its nodes, maximum or limit.
-pub fn starve(seed: u64, verdict: Verdict) -> Verdict {
+pub fn starve(seed: u64, feature: Option<Feature>, verdict: Verdict) -> Verdict {
     let mut dice = Dice::new(seed);
     let obstacle =
         dice.pick(&[Obstacle::Nodes, Obstacle::Nodes, Obstacle::Maximum, Obstacle::Limit]);
@@ -53,10 +57,10 @@ pub fn starve(seed: u64, verdict: Verdict) -> Verdict {
         (dice.maybe(0.4, &[1, 1, 2]), dice.chance(0.4), dice.chance(0.4));
     let (order, reserve_after) =
         (dice.pick(&[Order::Arrival, Order::Priority]), dice.pick(&[0, 10, 60]) * SECOND);
-    let mut zones = vec![0; services + sizes.len() + 1 + dice.below(2)];
+    let mut zones = vec![0; halves(feature) * (services + sizes.len() + 1 + dice.below(2))];
     zones.extend(is_second.then_some(1));
 
-    let (resource, mut queues) = (dice.pick(&[0, 2]), queues());
+    let (resource, mut queues) = (resource(&mut dice, feature), queues());
     let (source, quota) =
         (dice.pick(&[TEAM, TEAM, SIBLING]), sizes.iter().sum::<i64>() + dice.pick(&[0, 1]));
     let shared = if source == TEAM { dice.pick(&[TEAM, PARENT]) } else { PARENT };
@@ -69,8 +73,13 @@ pub fn starve(seed: u64, verdict: Verdict) -> Verdict {
         queues[shared].guaranteed =
             bound(resource, if obstacle == Obstacle::Nodes { 100 } else { quota });
     }
-    let mut stream =
-        Stream::new(dice, books(queues, &zones, resource, order, reserve_after), resource, verdict);
+    let mut stream = Stream::new(
+        dice,
+        books(queues, &zones, resource, order, reserve_after),
+        resource,
+        feature,
+        verdict,
+    );
     stream.sources.push(Owner { leaf: source, ..Owner::default() });
     // A borrower that is evicted again and again grows old, and would rank ahead by arrival.
     if stream.dice.chance(0.5) && !(is_guaranteed && order == Order::Arrival) {
@@ -86,7 +95,7 @@ pub fn starve(seed: u64, verdict: Verdict) -> Verdict {
 
     let rule = stream.dice.maybe(0.3, &[Rule::OneToANode(0), Rule::Together(0)]);
     let pods: Vec<Pod> =
-        sizes.iter().map(|&it| Pod { priority: 1, ..stream.pod(it, rule) }).collect();
+        sizes.iter().map(|&it| Pod { priority: 1, ..stream.large(it, rule) }).collect();
     let large =
         stream.driver.submit(Owner { leaf: TEAM, gang: pods.len(), ..Owner::default() }, &pods);
     // It may wait for the backlog, then for quota, then for nodes, and move a few times. A service
@@ -109,17 +118,19 @@ pub fn starve(seed: u64, verdict: Verdict) -> Verdict {
 }
 
 /// A gang loses a task, and its room to small jobs that the policy ranks ahead of it.
-pub fn mend(seed: u64, verdict: Verdict) -> Verdict {
+pub fn mend(seed: u64, feature: Option<Feature>, verdict: Verdict) -> Verdict {
     let mut dice = Dice::new(seed);
-    let (members, resource, mut queues) = (dice.pick(&[2, 3]), dice.pick(&[0, 2]), queues());
+    let (members, resource, mut queues) =
+        (dice.pick(&[2, 3]), resource(&mut dice, feature), queues());
     let (size, is_capped) = (dice.pick(&[3, NODE]), dice.chance(0.3));
     if is_capped {
         queues[PARENT].max = bound(resource, size * members as i64 + dice.pick(&[0, 1]));
     }
-    let (zones, reserve_after) = (vec![0; members + 1], dice.pick(&[10 * SECOND, HOUR]));
+    let (zones, reserve_after) =
+        (vec![0; halves(feature) * (members + 1)], dice.pick(&[10 * SECOND, HOUR]));
     let books = books(queues, &zones, resource, Order::Priority, reserve_after);
-    let mut stream = Stream::new(dice, books, resource, verdict);
-    let pod = stream.pod(size, Rule::None);
+    let mut stream = Stream::new(dice, books, resource, feature, verdict);
+    let pod = stream.large(size, Rule::None);
     let gang = stream.driver.submit(Owner { leaf: TEAM, gang: members, ..Owner::default() }, &[]);
     (0..members).for_each(|node| stream.driver.adopt(gang, &pod, node, 0));
     stream.small.priority = 1;
@@ -144,12 +155,47 @@ pub fn mend(seed: u64, verdict: Verdict) -> Verdict {
     verdict
 }
 
+fn resource(dice: &mut Dice, feature: Option<Feature>) -> usize {
+    match feature {
+        Some(Feature::Fractions | Feature::Flavors) => GPU,
+        _ => dice.pick(&[0, GPU]),
+    }
+}
+
+/// Some features split the nodes in two halves, of which each would do.
+fn halves(feature: Option<Feature>) -> usize {
+    if feature.is_none_or(|it| it == Feature::Fractions) { 1 } else { 2 }
+}
+
+/// Tells the halves apart, and has all that bounds GPUs bound each flavor instead.
+fn split(books: &mut Books, feature: Feature) {
+    let count = books.nodes.iter().filter(|it| it.zone == 0).count();
+    for (number, node) in books.nodes.iter_mut().take(count).enumerate() {
+        let half = 2 * number / count;
+        match feature {
+            Feature::Fractions => {}
+            Feature::Flavors => node.flavor = Some(FLAVORS.start + half),
+            Feature::Topology => node.rack = Some(half),
+            Feature::Refusals => node.is_spot = half == 1,
+        }
+    }
+    books.policies.placer =
+        (feature == Feature::Refusals).then_some(Placer { refuses_from: 0, salt: count });
+    for queue in Rc::make_mut(&mut books.queues).iter_mut().filter(|_| feature == Feature::Flavors)
+    {
+        for bound in [&mut queue.guaranteed, &mut queue.max, &mut queue.limit] {
+            let gpus = bound[GPU].take();
+            bound[FLAVORS].fill(gpus);
+        }
+    }
+}
+
 fn amount(resource: usize, amount: i64) -> Vector {
-    std::array::from_fn(|it| if it == resource { amount } else { 0 })
+    std::array::from_fn(|it| if it == resource { amount * unit(it) } else { 0 })
 }
 
 fn bound(resource: usize, amount: i64) -> Bound {
-    std::array::from_fn(|it| (it == resource).then_some(amount))
+    std::array::from_fn(|it| (it == resource).then_some(amount * unit(it)))
 }
 
 fn queues() -> Vec<Queue> {
@@ -181,7 +227,13 @@ fn books(
         now: DAY,
         backfill: Backfill::Greedy,
         reserve_after,
-        policies: Policies { order, scope: Scope::Tree, holds_some: false, taste: Taste::Priority },
+        policies: Policies {
+            order,
+            scope: Scope::Tree,
+            holds_some: false,
+            taste: Taste::Priority,
+            placer: None,
+        },
         queues: Rc::new(queues),
         nodes: zones.iter().map(|&zone| Node { size, zone, ..Node::default() }).collect(),
         jobs: Vec::new(),
@@ -191,17 +243,54 @@ fn books(
 }
 
 impl Stream {
-    fn new(mut dice: Dice, mut books: Books, resource: usize, verdict: Verdict) -> Self {
+    fn new(
+        mut dice: Dice,
+        mut books: Books,
+        resource: usize,
+        feature: Option<Feature>,
+        verdict: Verdict,
+    ) -> Self {
         books.policies.scope = dice.pick(&[Scope::Tree, Scope::Flat]);
-        let mut driver = Driver::new(books, dice.settings(), Some(dice.chance(0.5)), verdict);
+        let mut settings = dice.settings();
+        if let Some(feature) = feature {
+            split(&mut books, feature);
+            settings.node_sort.order = dice.pick(&[settings.node_sort.order, NodeOrder::Auto]);
+        }
+        let mut driver = Driver::new(books, settings, Some(dice.chance(0.5)), verdict);
         driver.judges_passes = false;
         let has_estimates = dice.chance(0.5);
-        Self { dice, driver, resource, sources: Vec::new(), small: Pod::default(), has_estimates }
+        Self {
+            dice,
+            driver,
+            resource,
+            feature,
+            sources: Vec::new(),
+            small: Pod::default(),
+            has_estimates,
+        }
     }
 
     fn pod(&self, size: i64, rule: Rule) -> Pod {
-        let shape = Shape { need: amount(self.resource, size), selector: Selector::Zone(0), rule };
+        let shape = Shape {
+            need: amount(self.resource, size),
+            selector: Selector::Zone(0),
+            rule,
+            ..Shape::default()
+        };
         Pod { shape, ..Pod::default() }
+    }
+
+    /// A task of the job that must not starve.
+    fn large(&mut self, size: i64, rule: Rule) -> Pod {
+        let mut pod = self.pod(size, rule);
+        match self.feature {
+            Some(Feature::Fractions) => pod.shape.need[GPU] -= self.dice.pick(&[0, 0, 2]),
+            Some(Feature::Topology) => {
+                pod.shape.topology = Topology { required: Some(Level::Rack), preferred: None };
+            }
+            _ => {}
+        }
+        pod
     }
 
     /// Starts a task that never ends, whatever its age and estimate suggest.
@@ -231,7 +320,10 @@ impl Stream {
             for _ in waiting.len()..BACKLOG {
                 let lasts = Some(LONGEST - self.dice.below(60_000) as Millis);
                 let size = self.dice.pick(&[1, 1, 2]);
-                let Pod { shape, .. } = self.pod(size, Rule::None);
+                let Pod { mut shape, .. } = self.pod(size, Rule::None);
+                if self.feature == Some(Feature::Fractions) {
+                    shape.need[GPU] -= self.dice.pick(&[3, 4, 7]);
+                }
                 let pod = Pod {
                     shape,
                     lasts,
@@ -267,6 +359,8 @@ impl Stream {
             |books: &Books| books.count(job, |it| it.runs()) >= books.jobs[job].owner.gang;
         self.run(patience, has_started);
         self.driver.verdict.require(has_started(&self.driver.books), breach, job);
-        self.driver.books.now > from
+        let waited = self.driver.books.now > from;
+        self.driver.verdict.note("waits", waited);
+        waited
     }
 }

@@ -28,6 +28,13 @@ pub enum Reading {
     Lenient,
 }
 
+impl Reading {
+    /// Whether something holds, given whether it does for each way of reading it.
+    pub fn accepts(self, mut ways: impl Iterator<Item = bool>) -> bool {
+        if self == Self::Strict { ways.all(|it| it) } else { ways.any(|it| it) }
+    }
+}
+
 /// One task, or a whole gang.
 #[derive(Clone, Copy)]
 pub struct Victim {
@@ -45,6 +52,8 @@ struct Running {
     /// Each pod set, with how many of it the job cannot spare.
     sets: Vec<(Set, usize)>,
     is_gang: bool,
+    /// What a gang may hold without its spare tasks. Flavors make it matter which those are.
+    sizes: Vec<Vector>,
     /// A gang loses nothing while a task of it is nominated.
     is_immune: bool,
 }
@@ -67,6 +76,19 @@ pub struct Holdings<'a> {
     held: Vec<Vector>,
     /// The running tasks under each queue.
     under: Vec<Set>,
+}
+
+/// What any so many of these tasks are charged.
+fn sums_of(books: &Books, tasks: &[usize], count: usize) -> Vec<Vector> {
+    match tasks {
+        _ if count == 0 => vec![NOTHING],
+        [] => Vec::new(),
+        [first, rest @ ..] => {
+            let with = sums_of(books, rest, count - 1).into_iter();
+            let with = with.map(|it| plus(it, books.charge_of(*first)));
+            distinct(with.chain(sums_of(books, rest, count)))
+        }
+    }
 }
 
 impl Running {
@@ -95,7 +117,11 @@ impl Running {
             (*needed, lacking) = (*needed + more, lacking - more);
         }
         let is_immune = gang > 1 && books.count(job, |it| it.is_nominated()) > 0;
-        (tasks != 0).then_some(Self { job, tasks, sets, is_gang: gang > 1, is_immune })
+        let sizes = sets.iter().fold(vec![NOTHING], |sums, &(set, needed)| {
+            let parts = sums_of(books, &listed(set), needed);
+            distinct(parts.iter().flat_map(|&it| sums.iter().map(move |&sum| plus(sum, it))))
+        });
+        (tasks != 0).then_some(Self { job, tasks, sets, is_gang: gang > 1, sizes, is_immune })
     }
 
     /// What is left of each pod set, with how many of it are spare.
@@ -105,10 +131,8 @@ impl Running {
         })
     }
 
-    fn whole(&self, books: &Books, gone: Set) -> Option<Victim> {
-        let needed = self.sets.iter().flat_map(|&(set, needed)| members(set).take(needed));
-        let size = needed.fold(NOTHING, |sum, it| plus(sum, books.tasks[it].need()));
-        let tasks = self.tasks & !gone;
+    fn whole(&self, gone: Set) -> Option<Victim> {
+        let (tasks, size) = (self.tasks & !gone, self.sizes[0]);
         (self.is_gang && tasks != 0).then_some(Victim { job: self.job, tasks, size, is_gang: true })
     }
 }
@@ -120,7 +144,7 @@ impl<'a> Holdings<'a> {
         for (number, task) in books.tasks.iter().enumerate() {
             for queue in books.path(books.leaf(task.job)) {
                 if task.node(When::Settled).is_some() {
-                    held[queue] = plus(held[queue], task.need());
+                    held[queue] = plus(held[queue], books.charge_of(number));
                     under[queue] |= Set::from(task.runs()) << number;
                 }
             }
@@ -130,7 +154,7 @@ impl<'a> Holdings<'a> {
     }
 
     pub fn total(&self, tasks: Set) -> Vector {
-        members(tasks).fold(NOTHING, |sum, it| plus(sum, self.books.tasks[it].need()))
+        members(tasks).fold(NOTHING, |sum, it| plus(sum, self.books.charge_of(it)))
     }
 
     pub fn under(&self, queue: usize) -> Set {
@@ -149,7 +173,7 @@ impl<'a> Holdings<'a> {
             victims.extend(spare.map(|task| self.single(task)));
             // Losing its spare tasks first could change which resources are contested.
             if self.reading == Reading::Lenient || running.tasks & gone == 0 {
-                victims.extend(running.whole(self.books, gone));
+                victims.extend(running.whole(gone));
             }
         }
         victims
@@ -167,12 +191,35 @@ impl<'a> Holdings<'a> {
     }
 
     pub fn is_borrowed(&self, victim: &Victim, gone: Set, contest: &Contest) -> bool {
-        let names = |queue: usize, it: usize| self.books.queues[queue].guaranteed[it].is_some();
-        let (holds, contested) = (victim.size.map(|it| it > 0), contest.contested);
+        let gang = self.jobs.iter().find(|it| victim.is_gang && it.job == victim.job);
+        let sizes = gang.map_or(std::slice::from_ref(&victim.size), |it| &it.sizes).iter();
+        let is_borrowed =
+            |&size| self.is_borrowed_at_its_size(&Victim { size, ..*victim }, gone, contest);
+        self.reading.accepts(sizes.map(is_borrowed))
+    }
+
+    fn is_borrowed_at_its_size(&self, victim: &Victim, gone: Set, contest: &Contest) -> bool {
+        let guarantee = |queue: usize| self.books.queues[queue].guaranteed;
+        let names = |queue: usize, it: usize| {
+            guarantee(queue)[it].is_some() || it == GPU && names_a_flavor(guarantee(queue))
+        };
+        let (holds, mut contested) = (victim.size.map(|it| it > 0), contest.contested);
+        contested[GPU] |= FLAVORS.into_iter().any(|it| holds[it] && contested[it]);
         let either_side = || contest.preemptors.iter().chain(contest.victims);
-        let devices = || DEVICES.filter(|&it| holds[it] && either_side().any(|&q| names(q, it)));
+        let devices = || {
+            [GPU, FPGA].into_iter().filter(|&it| holds[it] && either_side().any(|&q| names(q, it)))
+        };
         contest.victims.iter().all(|&queue| {
-            let is_over = |resource| self.is_over(queue, resource, victim, gone, contest);
+            let is_over_in = |resource| self.is_over(queue, resource, victim, gone, contest);
+            // Nothing says which flavor counts for a gang that has several.
+            let is_over = |resource: usize| {
+                let flavors = FLAVORS.filter(|&it| holds[it] && names(queue, it));
+                let plain = has_other_gpus(victim.size, guarantee(queue)).then_some(GPU);
+                match resource {
+                    GPU => self.reading.accepts(flavors.chain(plain).map(is_over_in)),
+                    _ => is_over_in(resource),
+                }
+            };
             if devices().any(|it| contested[it]) {
                 return devices().filter(|&it| contested[it]).any(is_over);
             } else if devices().next().is_some() {
@@ -234,15 +281,20 @@ impl<'a> Holdings<'a> {
                 && !(victim.is_gang && it.job == victim.job)
         });
         let from_jobs = jobs.map(|running| {
+            // Which tasks are spare is open, so they cover as much or as little as they can.
             let spare = running.spare(gone).flat_map(|(set, spare)| {
-                members(set).filter(|&it| could_go(&self.single(it))).take(spare)
+                let going = members(set).filter(|&it| could_go(&self.single(it)));
+                let mut sizes: Vec<i64> = going.map(|it| books.charge_of(it)[resource]).collect();
+                sizes.sort_by_key(|&it| if is_strict { -it } else { it });
+                sizes.into_iter().take(spare)
             });
-            let spare = spare.map(|it| books.tasks[it].need()[resource]).filter(|&it| it < size);
-            let rest = running.whole(books, gone).filter(|gang| {
-                let holds = if is_strict { gang.size } else { self.total(gang.tasks) };
-                holds[resource] < size && could_go(gang)
+            let sizes = running.sizes.iter().map(|it| it[resource]);
+            let needed = if is_strict { sizes.min() } else { sizes.max() }.unwrap_or(0);
+            let rest = running.whole(gone).filter(|gang| {
+                let holds = if is_strict { needed } else { self.total(gang.tasks)[resource] };
+                holds < size && could_go(gang)
             });
-            spare.sum::<i64>() + rest.map_or(0, |it| it.size[resource])
+            spare.filter(|&it| it < size).sum::<i64>() + rest.map_or(0, |_| needed)
         });
         from_children.sum::<i64>() + from_jobs.sum::<i64>()
     }
@@ -269,7 +321,12 @@ impl<'a> Holdings<'a> {
 
     fn single(&self, task: usize) -> Victim {
         let entry = &self.books.tasks[task];
-        Victim { job: entry.job, tasks: 1 << task, size: entry.need(), is_gang: false }
+        Victim {
+            job: entry.job,
+            tasks: 1 << task,
+            size: self.books.charge_of(task),
+            is_gang: false,
+        }
     }
 
     fn budget_mates(&self, tasks: Set) -> Set {

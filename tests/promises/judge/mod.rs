@@ -1,5 +1,6 @@
 //! The promises, held against each decision and against what is left undone after a pass.
 
+pub mod choices;
 pub mod placements;
 pub mod plans;
 pub mod reasons;

@@ -1,9 +1,31 @@
 //! Tasks that start.
 
 use super::Reserved;
-use crate::books::{Books, When};
+use crate::amounts::*;
+use crate::books::{Books, Task, When};
 use crate::room::Room;
+use crate::topology::REQUIRED;
 use crate::verdict::{Promise::*, Verdict};
+use crate::victims::Reading;
+
+/// What binds tasks that start, and those that are nominated, however much room there is.
+pub fn judge_nodes(books: &Books, tasks: &[usize], nodes: &[usize], verdict: &mut Verdict) {
+    let is_refused = tasks.iter().zip(nodes).any(|(&task, &node)| books.is_refused(task, node));
+    verdict.require(!is_refused, (Sound, "a task got a refused node"), tasks);
+    let is_kept = books.keeps(REQUIRED, tasks, nodes, Reading::Lenient);
+    verdict.require(is_kept, (Sound, "a job spans domains"), tasks);
+}
+
+/// The part that is cheap enough for a stream.
+pub fn judge_fit(books: &Books, tasks: &[usize], nodes: &[usize], verdict: &mut Verdict) {
+    judge_nodes(books, tasks, nodes, verdict);
+    let now = Room::at(books, books.tasks[tasks[0]].job, When::Now).read(Reading::Lenient);
+    verdict.require(
+        now.ignoring_rules().takes(tasks, nodes),
+        (Sound, "a placement overfills a node, a device or a quota"),
+        tasks,
+    );
+}
 
 /// For tasks of one job that start one after another, by the books from before.
 pub fn judge(
@@ -14,12 +36,6 @@ pub fn judge(
     verdict: &mut Verdict,
 ) {
     let job = books.tasks[tasks[0]].job;
-    let now = Room::at(books, job, When::Now).ignoring_rules();
-    verdict.require(
-        now.takes(tasks, nodes),
-        (Sound, "a placement overfills a node or a quota"),
-        tasks,
-    );
     verdict.require(
         tasks.len() >= books.shortfall(job) || books.tasks[tasks[0]].is_nominated(),
         (Sound, "a gang started in part"),
@@ -29,7 +45,7 @@ pub fn judge(
         return;
     }
     let kept = &reserved.throughout;
-    let settled = Room::at(books, job, When::Settled).ignoring_rules();
+    let settled = Room::at(books, job, When::Settled).read(Reading::Lenient).ignoring_rules();
     verdict.require(!books.is_held(job), (Sound, "a held job started"), tasks);
     verdict.require(
         Room::at(books, job, When::Ever).rules_allow(tasks, nodes),
@@ -49,6 +65,7 @@ pub fn judge(
         "starts beside reserved room",
         kept.iter().flat_map(|it| &it.nodes).any(|it| is_there(Some(it.0))),
     );
+    note_features(books, tasks, nodes, verdict);
     verdict.note("broken gangs that were mended", books.is_broken(job));
     if books.shortfall(job) > 1 {
         let shape = |it: usize| books.tasks[it].pod.shape;
@@ -75,4 +92,35 @@ pub fn judge(
             );
         }
     }
+}
+
+fn note_features(books: &Books, tasks: &[usize], nodes: &[usize], verdict: &mut Verdict) {
+    let (first, charge) = (&books.tasks[tasks[0]], books.charge(tasks, nodes));
+    let (job, is_gang) = (first.job, books.shortfall(first.job) > 1);
+    let is_beside = |it: &Task| it.node(When::Now) == Some(nodes[0]) && it.device == first.device;
+    let shares = first.device.is_some() && books.tasks.iter().any(is_beside);
+    verdict.note("fractions that joined others on a device", shares);
+    verdict.note(
+        "tasks of a whole device and a fraction",
+        first.fraction() > 0 && first.need()[GPU] > WHOLE,
+    );
+    verdict.note("gangs of fractions that started", is_gang && first.fraction() > 0);
+    verdict.note(
+        "gangs that started on mixed flavors",
+        is_gang && FLAVORS.into_iter().all(|it| charge[it] > 0),
+    );
+    if charge != books.need(tasks) {
+        let room = Room::at(books, job, When::Now);
+        let is_capped = books.charges(tasks).into_iter().any(|it| !room.has_quota(it));
+        verdict.note("starts beside a flavor at its quota", is_capped);
+    }
+    let bound = tasks.iter().filter(|&&it| books.level(it, REQUIRED).is_some()).count();
+    let has_begun =
+        books.count(job, |it| it.runs() && it.pod.shape.topology.required.is_some()) > 0;
+    verdict.note("gangs that started in a required domain", is_gang && bound > 1);
+    verdict
+        .note("gangs with a task that goes anywhere", is_gang && 0 < bound && bound < tasks.len());
+    verdict.note("tasks that joined their job's domain", bound > 0 && has_begun);
+    verdict.note("gangs mended in their domain", bound > 0 && has_begun && books.is_broken(job));
+    verdict.note("starts beside a refused node", books.is_refused_somewhere(tasks));
 }

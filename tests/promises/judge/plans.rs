@@ -2,11 +2,12 @@
 
 use apportion_core::Backfill;
 
-use super::Reserved;
+use super::{Reserved, placements};
 use crate::amounts::*;
 use crate::books::{Books, Reservation, Task, When};
 use crate::preemptor::Preemptor;
 use crate::room::Room;
+use crate::topology::{PREFERRED, REQUIRED};
 use crate::verdict::{Breach, Promise::*, Verdict};
 use crate::victims::*;
 
@@ -26,8 +27,9 @@ impl Plan<'_> {
     pub fn judge(&self, verdict: &mut Verdict) {
         let Self { books, tasks, nodes, victims, .. } = *self;
         let (job, evidence) = (books.tasks[tasks[0]].job, (tasks, listed(victims)));
-        let preemptor = Preemptor::new(books, tasks, &self.reserved.throughout, Reading::Lenient);
-        let settled = Room::at(books, job, When::Settled);
+        let preemptor = self.preemptor(&self.reserved.throughout, Reading::Lenient);
+        let settled = Room::at(books, job, When::Settled).read(Reading::Lenient);
+        placements::judge_nodes(books, tasks, nodes, verdict);
         let may_ask = !books.is_held(job)
             && (preemptor.has_waited || preemptor.is_critical)
             && !preemptor.is_stopped_by_a_limit(&settled)
@@ -57,17 +59,27 @@ impl Plan<'_> {
             return verdict.breach(breach, &evidence);
         }
         self.note_cases(&preemptor, verdict);
-        let strict = Preemptor::new(books, tasks, self.reserved.after, Reading::Strict);
-        if victims != 0 && strict.is_unhindered() && self.knows_reservations(&strict) {
-            self.compare_with_others(&strict, verdict);
+        self.note_features(&preemptor, verdict);
+        let quota = Room::at(books, job, When::Ever).outside(self.reserved.after);
+        let mut mixes = Preemptor::each(books, tasks, self.reserved.after, Reading::Strict);
+        mixes.retain(|it| {
+            it.is_unhindered() && self.knows_reservations(it) && !it.is_stopped_by_a_limit(&quota)
+        });
+        if victims != 0 && !mixes.is_empty() {
+            self.compare_with_others(&mixes, verdict);
         }
+    }
+
+    fn preemptor(&self, reservations: &[Reservation], reading: Reading) -> Preemptor<'_> {
+        let charge = self.books.charge(self.tasks, self.nodes);
+        Preemptor::new(self.books, self.tasks, charge, reservations, reading)
     }
 
     /// What is contested depends on the reservations, which may have changed during the pass.
     fn lawfulness(&self) -> Result<(), Breach> {
         let (books, Reserved { before, after, .. }) = (self.books, self.reserved);
         let by = |reservations: &[Reservation], more: Option<&Reservation>| {
-            let mut preemptor = Preemptor::new(books, self.tasks, reservations, Reading::Lenient);
+            let mut preemptor = self.preemptor(reservations, Reading::Lenient);
             preemptor.room = preemptor.room.less(more);
             let may_go =
                 |it: &Victim, gone| preemptor.may_evict(self.nodes, it, gone, self.victims);
@@ -78,7 +90,7 @@ impl Plan<'_> {
         };
         // All of some resources, on every node.
         let unseen = |resources: u8| {
-            let amounts = std::array::from_fn(|it| i64::from(resources >> it & 1) * 100);
+            let amounts = std::array::from_fn(|it| i64::from(resources >> it & 1) * 100 * unit(it));
             let nodes = (0..books.nodes.len()).map(|it| (it, amounts)).collect();
             Reservation { job: 0, nodes, quotas: Vec::new() }
         };
@@ -111,8 +123,15 @@ impl Plan<'_> {
             && self.unseen_holders().all(|it| preemptor.displaces(it))
     }
 
-    fn compare_with_others(&self, preemptor: &Preemptor, verdict: &mut Verdict) {
-        let (books, victims) = (self.books, self.victims);
+    fn compare_with_others(&self, mixes: &[Preemptor], verdict: &mut Verdict) {
+        let (books, victims, preemptor) = (self.books, self.victims, &mixes[0]);
+        let find_plan = |among: Set, test: &dyn Fn(&[usize], Set) -> bool| {
+            mixes.iter().find_map(|it| it.find_plan(among, test))
+        };
+        let is_preferred =
+            |nodes: &[usize]| books.keeps(PREFERRED, self.tasks, nodes, Reading::Strict);
+        let has_its_wish = books.keeps(PREFERRED, self.tasks, self.nodes, Reading::Lenient);
+        let is_placed_as_well = |nodes: &[usize]| is_preferred(nodes) || !has_its_wish;
         let mut forbid = |breach, better: Option<(Vec<usize>, Set)>| {
             let better = better.map(|(nodes, plan)| (nodes, listed(plan)));
             verdict.require(
@@ -129,9 +148,10 @@ impl Plan<'_> {
         let gangs: Vec<Set> = gangs.map(|it| it.tasks).collect();
         let spares_a_gang =
             |plan: Set| gangs.iter().any(|gang| ![0, *gang].contains(&(gang & plan)));
-        let here = preemptor
-            .find_plan(victims, |nodes, plan| plan != victims && self.is_arranged_as(nodes));
-        match here.clone().or_else(|| preemptor.find_plan(victims, |_, plan| plan != victims)) {
+        let here = find_plan(victims, &|nodes, plan| plan != victims && self.is_arranged_as(nodes));
+        let is_less =
+            |nodes: &[usize], plan| plan == 0 || plan != victims && is_placed_as_well(nodes);
+        match here.clone().or_else(|| find_plan(victims, &is_less)) {
             Some(it) if spares_a_gang(it.1) => {
                 forbid("a gang went where its spare tasks would have done", Some(it))
             }
@@ -140,18 +160,24 @@ impl Plan<'_> {
         }
         let is_whole = |plan| preemptor.leaves_guarantees_whole(plan);
         if !is_whole(victims) {
-            let whole = preemptor.find_plan(Set::MAX, |_, plan| is_whole(plan));
+            let whole = find_plan(Set::MAX, &|_, plan| is_whole(plan));
             forbid("a guarantee was broken, though a plan left all whole", whole);
+        }
+        let is_as_whole = |plan| is_whole(plan) || !is_whole(victims);
+        if !has_its_wish {
+            let plan = find_plan(Set::MAX, &|nodes, plan| is_preferred(nodes) && is_as_whole(plan));
+            forbid("a plan in a preferred domain was passed over", plan);
         }
         let willing = set_of(books.tasks_where(|it| !it.pod.opts_out));
         if self.tasks.len() == 1 && victims & !willing != 0 {
-            let plan = preemptor.find_plan(willing, |_, plan| is_whole(plan) || !is_whole(victims));
+            let plan =
+                find_plan(willing, &|nodes, plan| is_as_whole(plan) && is_placed_as_well(nodes));
             forbid("a task that opted out went, though others would have done", plan);
         }
         verdict.note("plans compared with all others", true);
         verdict.note(
             "whole plans where another broke a guarantee",
-            is_whole(victims) && preemptor.find_plan(Set::MAX, |_, plan| !is_whole(plan)).is_some(),
+            is_whole(victims) && find_plan(Set::MAX, &|_, plan| !is_whole(plan)).is_some(),
         );
     }
 
@@ -169,6 +195,36 @@ impl Plan<'_> {
             .iter()
             .zip(nodes)
             .all(|(&task, &node)| count(nodes, task, node) == count(self.nodes, task, node))
+    }
+
+    fn note_features(&self, preemptor: &Preemptor, verdict: &mut Verdict) {
+        let Self { books, tasks, nodes, victims, .. } = *self;
+        if victims == 0 {
+            return;
+        }
+        let (first, charge) = (&books.tasks[tasks[0]], books.charge(tasks, nodes));
+        let has_flavors = |task: usize| {
+            books.path(books.leaf_of(task)).any(|it| names_a_flavor(books.queues[it].guaranteed))
+        };
+        let evicts_fractions = members(victims).any(|it| books.tasks[it].fraction() > 0);
+        let is_capped =
+            preemptor.exceeded().any(|it| FLAVORS.into_iter().any(|flavor| it.1[flavor]));
+        let names =
+            |wish| tasks.len() > 1 && tasks.iter().any(|&it| books.level(it, wish).is_some());
+        let has_its_wish = books.keeps(PREFERRED, tasks, nodes, Reading::Lenient);
+        let cases = [
+            ("fractions cleared off a device", evicts_fractions && first.need()[GPU] >= WHOLE),
+            ("fractions that evicted fractions", evicts_fractions && first.fraction() > 0),
+            ("preemptors with a guarantee of a flavor", charge[GPU] > 0 && has_flavors(tasks[0])),
+            ("preemptors on mixed flavors", FLAVORS.into_iter().all(|it| charge[it] > 0)),
+            ("preemptors held back by a flavor's maximum", is_capped),
+            ("victims with a guarantee of a flavor", members(victims).any(has_flavors)),
+            ("gangs that evicted in a required domain", names(REQUIRED)),
+            ("gangs that evicted in a preferred domain", names(PREFERRED) && has_its_wish),
+            ("gangs that evicted beyond a preferred domain", names(PREFERRED) && !has_its_wish),
+            ("evictions beside a refused node", books.is_refused_somewhere(tasks)),
+        ];
+        cases.into_iter().for_each(|(case, is_at_hand)| verdict.note(case, is_at_hand));
     }
 
     fn note_cases(&self, preemptor: &Preemptor, verdict: &mut Verdict) {

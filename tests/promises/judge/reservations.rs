@@ -3,10 +3,12 @@
 use apportion_core::Backfill;
 
 use crate::amounts::*;
-use crate::books::{Books, Reservation, Task, When};
+use crate::books::{Books, Quota, Reservation, Task, When};
 use crate::room::Room;
 use crate::rules::Rule;
+use crate::topology::REQUIRED;
 use crate::verdict::{Promise::*, Verdict};
+use crate::victims::Reading;
 
 pub fn judge(books: &Books, reservations: &[Reservation], verdict: &mut Verdict) {
     for reservation in reservations {
@@ -20,6 +22,7 @@ pub fn judge(books: &Books, reservations: &[Reservation], verdict: &mut Verdict)
             "reservations of a maximum",
             reservation.quotas.iter().any(|it| it.0.user.is_none()),
         );
+        note_features(books, reservation, verdict);
         verdict.note(
             "reservations of a limit",
             reservation.quotas.iter().any(|it| it.0.user.is_some()),
@@ -38,6 +41,24 @@ pub fn judge(books: &Books, reservations: &[Reservation], verdict: &mut Verdict)
             );
         }
     }
+}
+
+fn note_features(books: &Books, reservation: &Reservation, verdict: &mut Verdict) {
+    let Reservation { job, nodes, quotas } = reservation;
+    let waiting = books.tasks_where(|it| it.job == *job && it.waits());
+    let caps_a_flavor = |it: &(Quota, Vector)| {
+        FLAVORS.into_iter().any(|flavor| it.1[flavor] > 0 && books.bound(it.0)[flavor].is_some())
+    };
+    verdict.note("reservations of a flavor's quota", quotas.iter().any(caps_a_flavor));
+    verdict.note("reservations of a fraction", nodes.iter().any(|it| it.1[GPU] % WHOLE > 0));
+    verdict.note(
+        "reservations in a domain",
+        nodes.len() > 1 && waiting.iter().all(|&it| books.level(it, REQUIRED).is_some()),
+    );
+    verdict.note(
+        "reservations beside a refused node",
+        !nodes.is_empty() && books.is_refused_somewhere(&waiting),
+    );
 }
 
 /// With nothing left to wait for, whatever fits must have started, whoever had reserved.
@@ -64,17 +85,16 @@ fn at_best(books: &Books, job: usize) -> Room<'_> {
 
 fn could_be_used(books: &Books, reservation: &Reservation) -> bool {
     let job = reservation.job;
-    let room = at_best(books, job).ignoring_rules();
+    let room = at_best(books, job).read(Reading::Lenient).ignoring_rules();
     let reserved = |node: usize| {
         reservation.nodes.iter().filter(|it| it.0 == node).fold(NOTHING, |sum, it| plus(sum, it.1))
     };
     let is_for = |tasks: &Vec<usize>| {
-        let need = books.need(tasks);
-        reservation.quotas.iter().all(|it| fits(it.1, need))
-            && room.any_arrangement(tasks, &mut |nodes| {
-                reservation.nodes.is_empty()
-                    || (0..books.nodes.len()).all(|it| room.share(tasks, nodes, it) == reserved(it))
-            })
+        room.any_arrangement(tasks, &mut |nodes| {
+            let is_here = |it: usize| room.share(tasks, nodes, it) == reserved(it);
+            reservation.quotas.iter().all(|it| fits(it.1, books.charge(tasks, nodes)))
+                && (reservation.nodes.is_empty() || (0..books.nodes.len()).all(is_here))
+        })
     };
     !books.is_held(job) && books.asks(job).iter().flat_map(|it| &it.choices).any(is_for)
 }
@@ -107,5 +127,8 @@ fn is_owed_nodes(
     let quota = Room::at(books, job, When::Ever).outside(reservations);
     let asks = books.asks(job);
     let mut choices = asks.iter().flat_map(|it| &it.choices);
-    !asks.is_empty() && choices.all(|it| quota.has_quota(it) && room.holds(it))
+    let has_nodes = |tasks: &Vec<usize>| {
+        room.any_arrangement(tasks, &mut |nodes| quota.has_quota(books.charge(tasks, nodes)))
+    };
+    !asks.is_empty() && choices.all(has_nodes)
 }

@@ -66,19 +66,23 @@ fn plan_owed(
     if first.pod.declines
         || books.reserved_for_mates(tasks, reservations).is_some()
         || !(has_waited || first.pod.critical)
-        || Room::at(books, job, When::Settled).outside(reservations).holds(tasks)
+        || Room::at(books, job, When::Settled)
+            .read(Reading::Lenient)
+            .outside(reservations)
+            .holds(tasks)
     {
         return None;
     }
-    let preemptor = Preemptor::new(books, tasks, reservations, Reading::Strict);
     let room = Room::at(books, job, When::Ever).outside(reservations);
-    if preemptor.is_stopped_by_a_limit(&room) {
-        verdict.note("preemptors stopped by a limit", true);
-        return None;
-    }
-    let is_unhindered = preemptor.is_unhindered();
-    verdict.note("preemptors whose every plan was tried", is_unhindered);
-    is_unhindered.then(|| preemptor.find_plan(Set::MAX, |_, _| true))?
+    Preemptor::each(books, tasks, reservations, Reading::Strict).iter().find_map(|preemptor| {
+        if preemptor.is_stopped_by_a_limit(&room) {
+            verdict.note("preemptors stopped by a limit", true);
+            return None;
+        }
+        let is_unhindered = preemptor.is_unhindered();
+        verdict.note("preemptors whose every plan was tried", is_unhindered);
+        is_unhindered.then(|| preemptor.find_plan(Set::MAX, |_, _| true))?
+    })
 }
 
 /// A victim on one of its job's nominated nodes, under a quota that they share, or of its kind.
