@@ -44,6 +44,20 @@ impl Object {
         self
     }
 
+    /// What a node offers of a resource, or what a pod asks for.
+    pub fn resource(mut self, name: &str, amount: u32) -> Self {
+        let amount = json!(amount.to_string());
+        if self.0["kind"] == "Node" {
+            self.0["status"]["capacity"][name] = amount.clone();
+            self.0["status"]["allocatable"][name] = amount;
+        } else {
+            let resources = &mut self.0["spec"]["containers"][0]["resources"];
+            resources["requests"][name] = amount.clone();
+            resources["limits"][name] = amount;
+        }
+        self
+    }
+
     pub fn spec(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.0["spec"][key] = value.into();
         self

@@ -96,6 +96,14 @@ impl Simulation {
         self.of(job).filter_map(|row| row.placed).reduce(f64::min).expect("it was placed")
     }
 
+    /// Where its tasks finished, sorted.
+    pub fn nodes<'a>(&'a self, job: &'a str) -> Vec<&'a str> {
+        let finished = self.of(job).filter(|row| row.outcome == "finished");
+        let mut nodes: Vec<&str> = finished.map(|row| row.node.as_str()).collect();
+        nodes.sort_unstable();
+        nodes
+    }
+
     pub fn outcomes(&self, job: &str) -> Vec<&str> {
         self.tasks
             .iter()

@@ -30,15 +30,15 @@ export async function get(name, query, signal) {
 
 /**
  * Gives the last page if the list has shrunk to before the offset.
- * @template T
+ * @template {Page<unknown>} P
  * @param {string} name
  * @param {Query & { limit: number }} query
  * @param {AbortSignal} signal
- * @returns {Promise<Page<T>>}
+ * @returns {Promise<P>}
  */
 export async function getPage(name, query, signal) {
   const offset = Math.max(0, Math.trunc(Number(query.offset)) || 0);
-  /** @type {Page<T>} */
+  /** @type {P} */
   const page = await get(name, { ...query, offset }, signal);
   if (page.items.length > 0 || offset === 0) return page;
   const last = Math.max(0, Math.ceil(page.total / query.limit) - 1);

@@ -26,7 +26,7 @@ export function counted(count, noun) {
 
 /** @param {string} resource */
 export function isBytes(resource) {
-  return /^(memory|storage|ephemeral-storage|hugepages-.*)$/.test(resource);
+  return /^(memory|storage|ephemeral-storage|hugepages-.*)(@.*)?$/.test(resource);
 }
 
 /** @param {number} value */

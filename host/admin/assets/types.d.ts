@@ -51,6 +51,43 @@ export interface Node {
   capacity: Amounts;
   used: Amounts;
   tasks: number;
+  labels: Record<string, string>;
+  devices: Record<string, Devices>;
+}
+
+export interface Devices {
+  free: number;
+  used: number;
+  part_used: number[];
+}
+
+export interface DeviceNode extends Devices {
+  name: string;
+  online: boolean;
+}
+
+export interface DeviceSums {
+  nodes: number;
+  offline_nodes: number;
+  empty_nodes: number;
+  free: number;
+  used: number;
+  part_used: number;
+  most_free_on_a_node: number;
+}
+
+export interface DeviceGroup {
+  value: string | null;
+  sums: DeviceSums;
+  nodes: DeviceNode[];
+}
+
+export interface DeviceMap extends Page<DeviceGroup> {
+  resource: string | null;
+  label: string | null;
+  resources: string[];
+  labels: string[];
+  sums: DeviceSums;
 }
 
 export interface Reason {

@@ -81,8 +81,8 @@ function search({ target }) {
   adjust({ search: /** @type {HTMLInputElement} */ (target).value, offset: 0 });
 }
 
-/** @param {Page<unknown>} page */
-function pager({ total, offset, limit, items }) {
+/** @param {Page<unknown>} page @param {string} parameter The one in the address that has its offset. */
+export function pager({ total, offset, limit, items }, parameter = "offset") {
   if (items.length === total) return html`<span class="pager">${number(total)} in all</span>`;
   const last = (Math.ceil(total / limit) - 1) * limit;
   // A disabled button would drop the focus.
@@ -92,7 +92,7 @@ function pager({ total, offset, limit, items }) {
       aria-label="${label} page"
       title="${label} page"
       aria-disabled=${to === offset}
-      @click=${() => adjust({ offset: to })}
+      @click=${() => adjust({ [parameter]: to })}
     >
       ${sign}
     </button>`;

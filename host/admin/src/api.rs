@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use apportion_config::queues::{ancestry, full_path};
+use apportion_config::resources::canonical_name;
 use apportion_config::wording::{one_of, quoted, unknown};
 use apportion_core::{VCORE, seconds};
 use apportion_live::report::Leadership;
@@ -20,6 +21,7 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use crate::bodies::{self, Account, ExplainedJob, Job, Node, Standby, in_units};
+use crate::devices::DeviceMap;
 use crate::metrics;
 use crate::query::Parameters;
 use crate::refusal::Refusal;
@@ -40,6 +42,7 @@ pub fn routes() -> Router<Arc<ApiWorker>> {
         .route("/v1/queues", by_worker(queues))
         .route("/v1/series", by_worker(series))
         .route("/v1/nodes", by_worker(nodes))
+        .route("/v1/devices", by_worker(devices))
         .route("/v1/jobs", by_worker(jobs))
         .route("/v1/events", by_worker(events))
         .route("/v1/evictions", by_worker(evictions))
@@ -123,7 +126,7 @@ fn queue_in(view: &View, asked: &Parameters) -> Result<String, Refusal> {
 
 fn series(_: &Status, Cache { view, timeline }: &Cache, asked: &Parameters) -> Answer {
     asked.allow(&["queue", "resource"])?;
-    let resource = asked.get("resource").filter(|&it| it != "cpu").unwrap_or(VCORE);
+    let resource = &*canonical_name(asked.get("resource").unwrap_or(VCORE));
     let is_known = timeline.has_seen(resource) || view.snapshot.capacity.contains_key(resource);
     if resource != VCORE && !is_known {
         return Err(Refusal::not_found(format!("there is no resource {}", quoted(resource))));
@@ -133,7 +136,17 @@ fn series(_: &Status, Cache { view, timeline }: &Cache, asked: &Parameters) -> A
 
 fn nodes(_: &Status, Cache { view, .. }: &Cache, asked: &Parameters) -> Answer {
     let paging = asked.paging(&[])?;
-    json(paging.page(view.snapshot.nodes.iter().filter(|it| paging.finds(&[&it.name])), Node::from))
+    let label = asked.get("search").and_then(|search| search.split_once('='));
+    let found = view.snapshot.nodes.iter().filter(|node| {
+        label.is_some_and(|(key, value)| node.labels.get(key).is_some_and(|it| it == value))
+            || paging.finds(&[&node.name])
+    });
+    json(paging.page(found, Node::from))
+}
+
+fn devices(_: &Status, Cache { view, .. }: &Cache, asked: &Parameters) -> Answer {
+    let paging = asked.paging(&["resource", "label"])?;
+    json(DeviceMap::new(&view.snapshot.nodes, (asked.get("resource"), asked.get("label")), &paging))
 }
 
 fn jobs(_: &Status, Cache { view, .. }: &Cache, asked: &Parameters) -> Answer {

@@ -5,10 +5,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use apportion_core::{
-    Amount, BindingLimit, Explanation, NodeStatus, Quantities, amounts_per_unit, policy, seconds,
+    Amount, BindingLimit, Explanation, Labels, NodeStatus, Quantities, amounts_per_unit, policy,
+    seconds,
 };
 use apportion_live::report::{FileReport, JobReport, JobStory, Removal, Wait};
 use serde::{Deserialize, Serialize, Serializer};
+
+use crate::devices::Devices;
 
 /// In a resource's natural unit: cores, bytes or devices. A whole number is written as one.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -124,6 +127,9 @@ pub struct Node {
     pub capacity: Resources,
     pub used: Resources,
     pub tasks: usize,
+    pub labels: Arc<Labels>,
+    /// By resource.
+    pub devices: BTreeMap<String, Devices>,
 }
 
 impl From<&NodeStatus> for Node {
@@ -134,6 +140,10 @@ impl From<&NodeStatus> for Node {
             capacity: in_units(&node.capacity),
             used: in_units(&node.used),
             tasks: node.tasks,
+            labels: node.labels.clone(),
+            devices: (node.capacity.keys())
+                .filter_map(|name| Some((name.clone(), Devices::on(node, name)?)))
+                .collect(),
         }
     }
 }

@@ -25,6 +25,7 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
         "route.js",
         "summary.js",
         "widgets.js",
+        "views/devices.js",
         "views/evictions.js",
         "views/jobs.js",
         "views/nodes.js",

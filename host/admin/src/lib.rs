@@ -5,6 +5,7 @@ mod api;
 pub mod bodies;
 mod connections;
 mod dashboard;
+mod devices;
 mod metrics;
 mod query;
 mod refusal;

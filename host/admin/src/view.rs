@@ -14,7 +14,7 @@ use crate::bodies::{Queue, Resources, Units, in_units};
 use crate::metrics;
 
 /// Those that no job has at present are listed too, so that a metric falls to zero.
-const REASON_KINDS: [&str; 22] = [
+const REASON_KINDS: [&str; 23] = [
     "awaits-victims",
     "behind",
     "constrained",
@@ -24,6 +24,7 @@ const REASON_KINDS: [&str; 22] = [
     "never-fits",
     "no-room",
     "nodes-down",
+    "refused",
     "search-gave-up",
     "not-reached",
     "over-maximum",

@@ -18,6 +18,7 @@ pub const SCENARIOS: &[(&str, &str)] = embed! {
         "events",
         "admission",
         "locality",
+        "gpus",
         "preemption-guarantee",
         "preemption-maximum",
         "preemption-priority",

@@ -9,6 +9,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use apportion_config::{PolicyConfig, PolicyDirectory};
+use apportion_core::Flavors;
 use apportion_live::{Options, Server};
 use apportion_sim::read;
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -70,6 +72,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 impl Arguments {
+    /// The workload's own queues may rely on the directory's. A bad file is the server's to report.
+    fn flavors(&self) -> Option<Flavors> {
+        PolicyConfig::read(&self.policies.join(PolicyDirectory::POLICIES_FILE))
+            .ok()?
+            .settings
+            .flavors
+    }
+
     fn start(&self) -> Result<Server> {
         let defaults = Options { state: self.state.clone(), ..Options::new(self.policies.clone()) };
         let runtime = runtime::start(Some(&self.policies), self.state.as_deref())?;
@@ -83,6 +93,7 @@ impl Arguments {
             cluster,
             queue_by,
             columns: self.columns.clone(),
+            flavors: self.flavors(),
             ..read::Options::default()
         };
         let workload = read::live_workload(path, &read_options, defaults.settings.refresh)?;

@@ -1,8 +1,9 @@
 //! Mappings from resource names to quantities.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use apportion_core::{Amount, MEMORY, Quantities, VCORE};
+use apportion_core::{Amount, MEMORY, Quantities, VCORE, flavor_name, split_flavor};
 
 use crate::InputError;
 use crate::limits::{MAX_NAME_BYTES, MAX_RESOURCES};
@@ -43,7 +44,7 @@ impl ResourceReader {
     ) -> Result<BTreeMap<String, T>, InputError> {
         let mut values = BTreeMap::new();
         for entry in mapping.entries()? {
-            let name = if entry.key() == CPU { VCORE } else { entry.key() };
+            let name = &*canonical_name(entry.key());
             let value = entry.parse(|text| parse(name, text))?;
             self.count(name).map_err(|cause| entry.error(cause))?;
             // YuniKorn passes over `cpu`, so its users have often added an equal `vcore`.
@@ -60,10 +61,7 @@ impl ResourceReader {
         if self.names.contains(name) {
             return Ok(());
         }
-        let is_unprintable = |c: char| c.is_whitespace() || c.is_control();
-        if name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains(is_unprintable) {
-            return Err(format!("a resource name has 1 to {MAX_NAME_BYTES} bytes and no spaces"));
-        }
+        check_name(name)?;
         if self.syntax == Syntax::YuniKorn {
             check_spelling(name)?;
         }
@@ -75,8 +73,29 @@ impl ResourceReader {
     }
 }
 
+/// `cpu` is spelled `vcore`, in the name of a flavor too.
+pub fn canonical_name(name: &str) -> Cow<'_, str> {
+    match split_flavor(name) {
+        Some((CPU, flavor)) => flavor_name(VCORE, flavor).into(),
+        None if name == CPU => VCORE.into(),
+        _ => name.into(),
+    }
+}
+
+pub(crate) fn check_name(name: &str) -> Result<(), String> {
+    let is_unprintable = |c: char| c.is_whitespace() || c.is_control();
+    if name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains(is_unprintable) {
+        return Err(format!("a resource name has 1 to {MAX_NAME_BYTES} bytes and no spaces"));
+    }
+    if split_flavor(name).is_some_and(|(plain, flavor)| plain.is_empty() || flavor.is_empty()) {
+        return Err("a flavor is written RESOURCE@VALUE, such as gpu@H100".to_owned());
+    }
+    Ok(())
+}
+
 /// Refuses a slip in the name of a cap, such as `CPU`, `vcores` or a ResourceQuota's key.
 pub fn check_spelling(name: &str) -> Result<(), String> {
+    let name = split_flavor(name).map_or(name, |(plain, _)| plain);
     let bare = ["requests.", "limits."].iter().find_map(|prefix| name.strip_prefix(prefix));
     let bare = bare.unwrap_or(name);
     let lower = bare.to_ascii_lowercase();

@@ -3,17 +3,25 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use apportion_core::{Backfill, Millis, NodeOrder, Period, Settings};
+use apportion_core::{Backfill, Flavors, Millis, NodeOrder, Period, Settings};
 
 use crate::quantity::Syntax;
 use crate::resources::ResourceReader;
 use crate::wording::{one_of, quoted, unknown};
 use crate::yaml::{Fields, Node, Yaml};
-use crate::{InputError, duration};
+use crate::{InputError, duration, flavors};
 
 /// The keys that [`SettingsLayer::read`] reads.
-pub const KEYS: [&str; 6] =
-    ["backfill", "reserve-after", "refresh", "half-life", "period", "locality"];
+pub const KEYS: [&str; 8] = [
+    "backfill",
+    "reserve-after",
+    "refresh",
+    "half-life",
+    "period",
+    "locality",
+    "nodesort",
+    "flavors",
+];
 
 const MAX_RESOURCE_WEIGHT: f64 = 1e12;
 
@@ -28,6 +36,7 @@ pub struct SettingsLayer {
     pub locality: Option<bool>,
     pub node_order: Option<NodeOrder>,
     pub node_weights: Option<BTreeMap<String, f64>>,
+    pub flavors: Option<Flavors>,
     pub preemption: Option<bool>,
     pub quota_preemption: Option<bool>,
 }
@@ -48,6 +57,7 @@ impl SettingsLayer {
         set(&mut settings.locality, &self.locality);
         set(&mut settings.node_sort.order, &self.node_order);
         set(&mut settings.node_sort.weights, &self.node_weights);
+        set(&mut settings.flavors, &self.flavors);
         set(&mut settings.preemption, &self.preemption);
         set(&mut settings.quota_preemption, &self.quota_preemption);
     }
@@ -55,20 +65,25 @@ impl SettingsLayer {
     /// Reads the [`KEYS`] of a `policies.yaml` or a scenario.
     pub fn read(fields: Fields<'_>) -> Result<Self, InputError> {
         let periods = [("day", Period::Day), ("week", Period::Week), ("month", Period::Month)];
-        Ok(Self {
+        let mut layer = Self {
             backfill: fields.parse("backfill", parse_backfill)?,
             reserve_after: fields.parse("reserve-after", duration::parse)?,
             refresh: fields.parse("refresh", duration::parse)?,
             half_life: fields.parse("half-life", duration::parse_positive)?,
             period: fields.parse("period", |text| one_of(text, &periods))?,
             locality: fields.read("locality", Node::boolean)?,
+            flavors: fields.read("flavors", flavors::read)?,
             ..Self::default()
-        })
+        };
+        fields.read("nodesort", |node| {
+            layer.read_node_sort(node, &mut ResourceReader::new(Syntax::Kubernetes))
+        })?;
+        Ok(layer)
     }
 
     /// One setting, as the command line gives it.
     pub fn of(key: &str, value: &str) -> Result<Self, String> {
-        let keys = [&KEYS[..], &["nodesort", "preemption"]].concat();
+        let keys = [&KEYS[..], &["preemption"]].concat();
         if !keys.contains(&key) {
             return Err(unknown("setting", key, &keys));
         }
@@ -77,9 +92,6 @@ impl SettingsLayer {
             let Some(top) = yaml.document()? else { return Ok(Self::default()) };
             let top = top.fields(&[key])?;
             let mut layer = Self::read(top)?;
-            top.read("nodesort", |node| {
-                layer.read_node_sort(node, &mut ResourceReader::new(Syntax::Kubernetes))
-            })?;
             top.read("preemption", |node| layer.read_preemption(node))?;
             Ok(layer)
         };
@@ -92,7 +104,7 @@ impl SettingsLayer {
     }
 
     /// Reads `{type, resourceweights}`, or a type alone.
-    pub fn read_node_sort(
+    pub(crate) fn read_node_sort(
         &mut self,
         node: Node<'_>,
         resources: &mut ResourceReader,
@@ -136,9 +148,18 @@ pub fn backfill_name(mode: Backfill) -> &'static str {
 }
 
 fn parse_node_order(text: &str) -> Result<NodeOrder, String> {
+    let orders = [NodeOrder::Auto, NodeOrder::Fair, NodeOrder::Binpacking];
     match text {
-        "" => Ok(NodeOrder::Fair),
-        _ => one_of(text, &[("fair", NodeOrder::Fair), ("binpacking", NodeOrder::Binpacking)]),
+        "" => Ok(NodeOrder::default()),
+        _ => one_of(text, &orders.map(|order| (node_order_name(order), order))),
+    }
+}
+
+pub(crate) fn node_order_name(order: NodeOrder) -> &'static str {
+    match order {
+        NodeOrder::Auto => "auto",
+        NodeOrder::Fair => "fair",
+        NodeOrder::Binpacking => "binpacking",
     }
 }
 

@@ -83,6 +83,11 @@ pub struct Pod {
     pub gang: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task_group: Option<String>,
+    /// The node label, to one value of which its job must keep.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub required_topology: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preferred_topology: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub threads: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]

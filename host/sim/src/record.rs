@@ -1,9 +1,10 @@
 //! What happened in a run. Times count from its start.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use apportion_core::policy::Harm;
-use apportion_core::{Amount, EvictionCause, Millis, Refusal, WaitReason};
+use apportion_core::{Amount, DeviceUse, EvictionCause, Millis, Refusal, WaitReason};
 
 #[derive(Clone, Debug, Default)]
 pub struct Record {
@@ -18,6 +19,8 @@ pub struct Record {
     /// Reasons for waiting, which attempts share.
     pub waits: Vec<WaitReason>,
     pub evictions: Vec<EvictionRecord>,
+    /// Where their fractions lay, for the attempts that had any, by position.
+    pub shared_devices: HashMap<usize, Vec<DeviceUse>>,
 }
 
 impl Record {

@@ -8,7 +8,7 @@ use apportion_config::queues::{DEFAULT_QUEUE, full_path};
 use apportion_constraints::{Class, Taint};
 use apportion_core::policy::Slot;
 use apportion_core::{
-    Amount, JobSpec, Layer, Millis, NodeSpec, QueueSpec, Request, Settings, TaskSpec,
+    Amount, JobSpec, Layer, Millis, NodeSpec, QueueSpec, Request, Settings, TaskSpec, flavor_name,
 };
 
 use crate::DisplayNames;
@@ -37,6 +37,8 @@ pub struct Workload {
     pub events: Vec<Event>,
     /// What `Request::class` numbers, from 1. Class 0 has no constraints, and no term selects it.
     pub classes: Vec<Arc<Class>>,
+    /// The node label by which the domains of all gangs are counted, in place of their own.
+    pub domain_label: Option<String>,
     /// How many rows of a trace were left out, for each reason.
     pub skipped: BTreeMap<&'static str, u64>,
     pub warnings: Vec<String>,
@@ -55,6 +57,18 @@ impl Workload {
 
     pub(crate) fn with_jobs(&self, jobs: Vec<Job>) -> Self {
         Self { jobs, ..self.clone() }
+    }
+
+    /// Each of the node's resources that has a flavor, with that: `gpu` and `gpu@H100`.
+    pub(crate) fn flavors_of<'a>(
+        &'a self,
+        node: &'a Node,
+    ) -> impl Iterator<Item = (&'a str, String)> {
+        self.settings.flavors.iter().filter_map(|(resource, label)| {
+            node.spec.resources.get(resource).filter(|&&amount| amount > 0)?;
+            let value = node.spec.labels.get(label).filter(|value| !value.is_empty())?;
+            Some((resource.as_str(), flavor_name(resource, value)))
+        })
     }
 
     /// The policy that the run starts with.

@@ -1,16 +1,20 @@
-/** @import { Node, Page, View } from "../types.js" */
+/** @import { DeviceMap, Node, Page, View } from "../types.js" */
 /** @import { Column } from "../widgets.js" */
 
 import { getPage } from "../api.js";
 import { amount, number, resourcesOf } from "../format.js";
 import { html } from "../vendor/lit-html/lit-html.js";
 import { PAGE_SIZE, badge, listing, meter, table } from "../widgets.js";
+import { GROUPS_A_PAGE, deviceMap } from "./devices.js";
 
 /** @type {View} */
 export async function nodes({ params, signal }) {
   const { search, offset } = params;
+  const grouping = { resource: params.device, label: params.by, offset: params.group };
   /** @type {Page<Node>} */
   const page = await getPage("nodes", { search, offset, limit: PAGE_SIZE }, signal);
+  /** @type {DeviceMap} */
+  const devices = await getPage("devices", { ...grouping, limit: GROUPS_A_PAGE }, signal);
   /** @type {Column<Node>[]} */
   const columns = [
     { title: "Node", cell: (node) => node.name },
@@ -23,7 +27,8 @@ export async function nodes({ params, signal }) {
     ...resourcesOf(page.items.map((node) => node.capacity)).map(useColumn),
   ];
   const content = table("Nodes", page.items, columns, (node) => node.name);
-  return () => listing({ noun: "nodes", page, params, content, empty: "There are no nodes yet." });
+  return () =>
+    html`${deviceMap(devices)}${listing({ noun: "nodes", page, params, content, empty: "There are no nodes yet." })}`;
 }
 
 /** @param {string} resource @returns {Column<Node>} */

@@ -6,7 +6,9 @@ pub mod examine;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Error, Result, anyhow, bail, ensure};
-use apportion_config::{PolicyConfig, PolicyDirectory, PolicySource, QueueConfig};
+use apportion_config::{
+    InputError, PolicyConfig, PolicyDirectory, PolicySource, QueueConfig, flavors,
+};
 use apportion_core::policy::{Manifest, Scope};
 use apportion_live::report::Role;
 
@@ -69,6 +71,11 @@ fn check_documents(directory: &Path, problems: &mut Problems) -> PolicyConfig {
         policies_file.as_deref().map(PolicyConfig::read_past_errors).unwrap_or_default();
     let queues = queues_file.as_deref().map(QueueConfig::read);
     let queues = queues.and_then(|queues| queues.map_err(|error| errors.push(error)).ok());
+    if let Some((file, queues)) = queues_file.zip(queues.as_ref()).filter(|_| errors.is_empty()) {
+        let labels = policies.settings.flavors.clone().unwrap_or_default();
+        let cause = flavors::check_config(queues, &labels).err();
+        errors.extend(cause.map(|cause| InputError::in_file(&file, cause)));
+    }
     errors.into_iter().for_each(|error| problems.add(error.into()));
 
     let warnings = PolicyDirectory::warnings(directory, &policies, queues.as_ref());

@@ -11,7 +11,7 @@ use apportion_core::policy::Slot;
 use apportion_core::{Backfill, Millis};
 use apportion_sim::experiment::Variant;
 use apportion_sim::read;
-use apportion_sim::reshape::{Window, cut_to_window, scale_to_load};
+use apportion_sim::reshape::{TopologyChoice, Window, cut_to_window, scale_to_load, set_topology};
 use apportion_sim::workload::Workload;
 
 use super::slot_flags::SlotFlags;
@@ -32,7 +32,7 @@ pub struct Flags {
     /// What may pass a job that does not fit [default: easy for a trace with estimates, else greedy]
     #[arg(long, value_name = "none|easy|greedy", value_parser = parse_backfill)]
     backfill: Vec<Backfill>,
-    /// A setting of the scheduler, as in refresh=5m: refresh, half-life, period, reserve-after, locality, nodesort or preemption
+    /// A setting of the scheduler, as in refresh=5m: refresh, half-life, period, reserve-after, locality, nodesort, flavors or preemption
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_setting)]
     set: Vec<Setting>,
     /// Nodes to use instead of the workload's own
@@ -53,6 +53,9 @@ pub struct Flags {
     /// Scale the arrivals to this offered load, such as 0.9 or 90%
     #[arg(long, value_name = "FRACTION", value_parser = parse_load)]
     load: Vec<f64>,
+    /// Keep every gang to one value of a node label, or none [default: given, each job's own]
+    #[arg(long, value_name = "given|none|required:LABEL|preferred:LABEL")]
+    topology: Vec<TopologyChoice>,
     /// Play only the jobs submitted in this time after the first, such as 30d..60d; a bare number is seconds
     #[arg(long, value_name = "FROM..TO")]
     window: Option<Window>,
@@ -100,6 +103,7 @@ enum Value<'a> {
     QueueBy(&'a str),
     Policies(&'a Path),
     Load(f64),
+    Topology(&'a TopologyChoice),
 }
 
 impl Value<'_> {
@@ -113,6 +117,7 @@ impl Value<'_> {
             }
             Self::QueueBy(column) => format!("queue-by={column}"),
             Self::Load(load) => format!("load={load}"),
+            Self::Topology(choice) => format!("topology={choice}"),
         }
     }
 }
@@ -183,6 +188,7 @@ impl Flags {
                 Value::Backfill(mode) => workload.settings.backfill = mode,
                 Value::Setting(setting) => setting.layer.apply(&mut workload.settings),
                 Value::Load(load) => scale_to_load(workload, load)?,
+                Value::Topology(choice) => set_topology(workload, choice, &self.topology)?,
                 Value::Cluster(_) | Value::Queues(_) | Value::QueueBy(_) | Value::Policies(_) => {}
             }
         }
@@ -200,7 +206,8 @@ impl Flags {
             .chain(self.queues.iter().map(|it| ("queues".into(), Value::Queues(it))))
             .chain(self.queue_by.iter().map(|it| ("queue-by".into(), Value::QueueBy(it))))
             .chain(self.policies.iter().map(|it| ("policies".into(), Value::Policies(it))))
-            .chain(self.load.iter().map(|it| ("load".into(), Value::Load(*it))));
+            .chain(self.load.iter().map(|it| ("load".into(), Value::Load(*it))))
+            .chain(self.topology.iter().map(|it| ("topology".into(), Value::Topology(it))));
         let mut dimensions: Vec<(String, Vec<Value<'_>>)> = Vec::new();
         for (flag, value) in values {
             match dimensions.iter_mut().find(|(known, _)| *known == flag) {
@@ -220,6 +227,9 @@ fn read_options(values: &[Value<'_>]) -> read::Options {
             Value::Queues(path) => options.queues = Some(path.to_owned()),
             Value::QueueBy(column) => options.queue_by = Some(column.to_owned()),
             Value::Policies(path) => options.policies = Some(path.to_owned()),
+            Value::Setting(Setting { layer, .. }) if layer.flavors.is_some() => {
+                options.flavors.clone_from(&layer.flavors);
+            }
             _ => {}
         }
     }

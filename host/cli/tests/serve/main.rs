@@ -2,6 +2,7 @@
 
 mod api;
 mod clients;
+mod devices;
 mod explain;
 mod metrics;
 mod process;

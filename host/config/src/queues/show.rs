@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use apportion_core::{
-    Holder, Labels, LimitSpec, Millis, NodeOrder, PreemptionRules, Quantities, QueueSpec, Settings,
+    Holder, Labels, LimitSpec, Millis, PreemptionRules, Quantities, QueueSpec, Settings,
     UNIT_WEIGHT, amounts_per_unit, seconds,
 };
 use serde::Serialize;
 use serde_json::{Number, Value, json};
 
 use super::{QueueConfig, walk};
+use crate::settings::node_order_name;
 use crate::{duration, quantity};
 
 type Row = [String; 5];
@@ -37,7 +38,7 @@ impl QueueConfig {
         let report = Report {
             partition: &self.partition,
             node_sort: json!({
-                "type": order_name(settings.node_sort.order),
+                "type": node_order_name(settings.node_sort.order),
                 "weights": settings.node_sort.weights,
             }),
             preemption: settings.preemption,
@@ -69,19 +70,11 @@ impl QueueConfig {
         format!(
             "partition {}: node sort {} ({}), preemption {}, quota preemption {}\n\n",
             self.partition.escape_debug(),
-            order_name(settings.node_sort.order),
-            weights.join(", "),
+            node_order_name(settings.node_sort.order),
+            if weights.is_empty() { "equal weights".to_owned() } else { weights.join(", ") },
             switch(settings.preemption),
             switch(settings.quota_preemption),
         )
-    }
-}
-
-fn order_name(order: NodeOrder) -> &'static str {
-    match order {
-        NodeOrder::Fair => "fair",
-        NodeOrder::Binpacking => "binpacking",
-        NodeOrder::Auto => "auto",
     }
 }
 

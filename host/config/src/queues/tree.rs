@@ -7,6 +7,7 @@ use apportion_core::{Labels, Quantities, QueueSpec};
 use super::limit::{self, LimitScope};
 use super::names::{ROOT, queue_name, too_deep};
 use super::{ChildTemplate, QueueAccess, QueueConfig, inactive, placement, properties};
+use crate::flavors::with_plain;
 use crate::limits::{MAX_QUEUE_DEPTH, MAX_QUEUES};
 use crate::resources::{ResourceReader, excess, is_unset};
 use crate::yaml::{Fields, Node};
@@ -134,6 +135,8 @@ impl<'a> TreeReader<'a> {
         let mut queues = Vec::new();
         let mut lines = HashMap::new();
         let mut sum = Quantities::new();
+        let mut of_parent = with_plain(&parent.spec.guaranteed);
+        of_parent.retain(|name, _| parent.spec.guaranteed.contains_key(name));
         for node in nodes {
             let fields = node.fields(&KEYS)?;
             let name_node = fields.require("name")?;
@@ -147,13 +150,11 @@ impl<'a> TreeReader<'a> {
             let (queue, guaranteed) = self.child(fields, &name, parent)?;
             queues.push(queue);
 
-            for (resource, amount) in guaranteed {
+            for (resource, amount) in with_plain(&guaranteed) {
                 let total = sum.entry(resource).or_default();
                 *total = total.saturating_add(amount);
             }
-            for (bound, kind) in
-                [(&parent.spec.guaranteed, "guarantee"), (&parent.effective_max, "max")]
-            {
+            for (bound, kind) in [(&of_parent, "guarantee"), (&parent.effective_max, "max")] {
                 if let Some(excess) = excess(&sum, bound) {
                     return Err(resource_node(fields, "guaranteed").error(format!(
                         "with `{name}`, the children of `{}` are guaranteed more than its \
@@ -278,7 +279,7 @@ impl<'a> TreeReader<'a> {
         let guaranteed = fields.read("guaranteed", |node| self.unless(is_nothing, node))?;
         let max = fields.read("max", |node| self.unless(is_unset, node))?;
         let (guaranteed, max) = (guaranteed.unwrap_or_default(), max.unwrap_or_default());
-        match excess(&guaranteed, &max) {
+        match excess(&with_plain(&guaranteed), &max) {
             Some(excess) => Err(resource_node(owner, "guaranteed")
                 .error(format!("more than the queue's own max: {excess}"))),
             None => Ok((guaranteed, max)),

@@ -27,7 +27,7 @@ mod volumes;
 
 use std::collections::BTreeSet;
 
-use apportion_core::{Millis, NodeId};
+use apportion_core::{Flavors, Millis, NodeId};
 use rustc_hash::FxHashSet;
 
 pub use blocker::Blocker;
@@ -36,6 +36,7 @@ pub use gang::{Gang, Stage};
 pub use inventory::images_only_on;
 pub use jobs::Job;
 pub use listings::Kind;
+pub use placeholders::Placeholder;
 pub use pod::{Pod, PodState, Protection};
 pub use timers::Timer;
 
@@ -131,11 +132,11 @@ impl Cache {
     }
 
     /// The pod's queue, which may be new to the core, or why it has none.
-    pub fn place_in_queue(&mut self, uid: &Key) -> Result<String, String> {
+    pub fn place_in_queue(&mut self, uid: &Key, flavors: &Flavors) -> Result<String, String> {
         let pod = &self.pods[uid];
         let intent = pod.intent().ok_or("it names another scheduler")?;
         let namespace = self.namespaces.get(&pod.facts.id.namespace);
-        self.queues.place(intent, namespace.ok_or("its namespace is not known yet")?)
+        self.queues.place(intent, namespace.ok_or("its namespace is not known yet")?, flavors)
     }
 
     /// Returns whether it offers a resource that no node did.

@@ -1,8 +1,9 @@
 //! Tasks of the core that hold room for the members of task groups. None of them is a pod.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use apportion_core::TaskId;
+use apportion_core::{TaskId, Topology};
 use rustc_hash::FxHashMap;
 
 use crate::facts::JobKey;
@@ -12,6 +13,7 @@ pub struct Placeholder {
     pub task: TaskId,
     /// Its position among the declared groups.
     pub group: usize,
+    pub topology: Option<Arc<Topology>>,
     pub has_room: bool,
     /// A class is forgotten once nobody holds it.
     _class: Class,
@@ -34,9 +36,16 @@ impl Placeholders {
         self.by_task.get(&task).cloned()
     }
 
-    pub fn add(&mut self, job: &JobKey, task: TaskId, group: usize, class: Class) {
+    pub fn add(
+        &mut self,
+        job: &JobKey,
+        task: TaskId,
+        group: usize,
+        topology: Option<Arc<Topology>>,
+        class: Class,
+    ) {
         self.by_task.insert(task, job.clone());
-        let placeholder = Placeholder { task, group, has_room: false, _class: class };
+        let placeholder = Placeholder { task, group, topology, has_room: false, _class: class };
         self.by_job.entry(job.clone()).or_default().push(placeholder);
     }
 

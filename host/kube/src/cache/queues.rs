@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use apportion_config::QueueConfig;
+use apportion_config::flavors::check_named;
 use apportion_config::queues::{Placer, Submission};
-use apportion_core::{MINUTE, Millis, QueueSpec};
+use apportion_core::{Flavors, MINUTE, Millis, QueueSpec};
 
 use crate::facts::{Intent, NamespaceFacts};
 
@@ -28,13 +29,22 @@ impl Queues {
     }
 
     /// The pod's queue, which is made if a rule says so.
-    pub fn place(&mut self, pod: &Intent, namespace: &NamespaceFacts) -> Result<String, String> {
+    pub fn place(
+        &mut self,
+        pod: &Intent,
+        namespace: &NamespaceFacts,
+        flavors: &Flavors,
+    ) -> Result<String, String> {
+        let quota = namespace.quota.as_ref()?;
+        for name in quota.max.keys().chain(quota.guaranteed.keys()) {
+            check_named(name, flavors).map_err(|why| format!("its namespace's quota {why}"))?;
+        }
         self.placer.as_mut().ok_or("there are no queues yet")?.place(&Submission {
             queue: pod.terms.queue.as_deref(),
             user: &pod.terms.user.name,
             groups: &pod.terms.user.groups,
             tags: &namespace.tags,
-            quota: namespace.quota.as_ref()?,
+            quota,
         })
     }
 

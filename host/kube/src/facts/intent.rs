@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use apportion_config::duration;
 use apportion_config::wording::quoted;
-use apportion_core::{Labels, Millis, NOBODY, PodSetSpec, Quantities, SECOND};
+use apportion_core::{Labels, Millis, NOBODY, PodSetSpec, Quantities, SECOND, Topology};
 use k8s_openapi::api::core::v1::{Affinity, Pod, PodSpec, Toleration, TopologySpreadConstraint};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::Deserialize;
 
 use super::node::image_name;
-use super::{annotation, items, json, label, resources, role, yunikorn};
+use super::{annotation, items, json, label, resources, role, topology, yunikorn};
 use crate::rules::PodRules;
 
 const THREADS: &str = "apportion/threads";
@@ -64,6 +64,7 @@ pub struct Terms {
     pub user: User,
     pub gang: GangClaim,
     pub task_group: Option<String>,
+    pub topology: Option<Arc<Topology>>,
     /// The number of its pod set in a pod group; 0 if no label names one.
     pub role: u16,
     pub priority: i32,
@@ -130,6 +131,7 @@ pub struct TaskGroup {
     pub members: u32,
     pub resources: Quantities,
     pub rules: PodRules,
+    pub topology: Option<Arc<Topology>>,
 }
 
 impl Intent {
@@ -146,6 +148,7 @@ impl Intent {
         let gang = reader.gang();
         let threads = reader.annotation(THREADS, positive_number);
         let estimate = reader.annotation(ESTIMATE, duration::parse_positive);
+        let topology = topology::of(pod).map_err(|why| problem.get_or_insert(why)).ok().flatten();
 
         let either = |key| label(meta, key).or_else(|| annotation(meta, key));
         let queue = either(yunikorn!("queue")).or_else(|| label(meta, "queue"));
@@ -201,6 +204,7 @@ impl Intent {
             }),
             user,
             gang,
+            topology,
             threads,
             estimate,
             problem,
@@ -296,6 +300,7 @@ struct DeclaredGroup {
     min_member: u32,
     min_resource: std::collections::BTreeMap<String, serde_json::Value>,
     labels: Option<Labels>,
+    annotations: Option<Labels>,
     node_selector: Option<Labels>,
     tolerations: Option<Vec<Toleration>>,
     affinity: Option<Affinity>,
@@ -314,6 +319,7 @@ fn task_groups(text: &str, meta: &ObjectMeta) -> Result<Vec<TaskGroup>, String> 
             metadata: ObjectMeta {
                 namespace: meta.namespace.clone(),
                 labels: declared.labels,
+                annotations: declared.annotations,
                 ..ObjectMeta::default()
             },
             spec: Some(PodSpec {
@@ -331,6 +337,7 @@ fn task_groups(text: &str, meta: &ObjectMeta) -> Result<Vec<TaskGroup>, String> 
             members: declared.min_member,
             resources,
             rules: PodRules::of(&stand_in),
+            topology: topology::of(&stand_in)?,
         })
     };
     declared.into_iter().map(group).collect()

@@ -12,6 +12,7 @@ mod pod_group;
 mod resources;
 mod role;
 pub mod storage;
+pub mod topology;
 
 pub use budget::Budget;
 pub use daemon_set::{DaemonClaim, DaemonSet};

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use apportion_config::quantity::{self, Syntax};
+use apportion_config::resources::canonical_name;
 use apportion_core::{Amount, MAX_AMOUNT, MAX_CORES, MEMORY, Quantities, VCORE};
 use k8s_openapi::api::core::v1::{Container, Pod, PodStatus, ResourceRequirements};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
@@ -37,7 +38,7 @@ pub fn bytes(size: Option<&Quantity>) -> Amount {
 /// For quantities inside annotations, which nobody has checked and which may be bare numbers.
 pub fn read_unchecked(list: BTreeMap<String, serde_json::Value>) -> Result<Quantities, String> {
     let read = |(name, value): (String, serde_json::Value)| {
-        let name = if name == "cpu" { VCORE.to_owned() } else { name };
+        let name = canonical_name(&name).into_owned();
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         quantity::parse(&name, &text, Syntax::Kubernetes).map(|amount| (name, amount))
     };

@@ -148,6 +148,7 @@ fn reason_of(why: &WaitReason) -> Option<&'static str> {
         WaitReason::NotReached => return None,
         WaitReason::GangIncomplete { .. } => "GangIncomplete",
         WaitReason::Held { .. } => "HeldByPolicy",
+        WaitReason::Refused => "RefusedByPolicy",
         WaitReason::NeverFits
         | WaitReason::NoDomainFits { .. }
         | WaitReason::NoRoomInDomain { .. }
@@ -174,7 +175,13 @@ impl Epilogue {
     fn of(scheduler: &Scheduler, task: Option<TaskId>, why: &WaitReason) -> Self {
         let none = task.and_then(|task| scheduler.why_no_eviction(task, why).ok()?);
         Self {
-            is_gang: matches!(why, WaitReason::NoRoomForGang { .. } | WaitReason::SearchGaveUp),
+            is_gang: matches!(
+                why,
+                WaitReason::NoRoomForGang { .. }
+                    | WaitReason::NoRoomInDomain { .. }
+                    | WaitReason::NoDomainFits { .. }
+                    | WaitReason::SearchGaveUp
+            ),
             evictions: none
                 .map(|why| format!("; it evicts nobody because {why}"))
                 .unwrap_or_default(),

@@ -83,6 +83,7 @@ fn as_recorded(cache: &Cache, pod: &Pod, intent: &Intent) -> format::Pod {
         }
         _ => job.and_then(|job| job.task_groups()?.members_of(terms.task_group.as_deref()?)),
     };
+    let topology = spec::topology(cache, pod).unwrap_or_default();
     format::Pod {
         name: pod.facts.id.to_string(),
         job: terms.job.name.clone(),
@@ -97,6 +98,8 @@ fn as_recorded(cache: &Cache, pod: &Pod, intent: &Intent) -> format::Pod {
         grace: terms.grace,
         gang,
         task_group: terms.task_group.clone(),
+        required_topology: topology.required.clone(),
+        preferred_topology: topology.preferred.clone(),
         threads: terms.threads,
         estimate: terms.estimate,
         labels: intent.labels.clone(),

@@ -7,7 +7,7 @@ use apportion_core::{Labels, NodeId};
 use k8s_openapi::api::core::v1::{Pod, PodSpec};
 
 use super::storage::Mounts;
-use crate::facts::{constraints, items};
+use crate::facts::{constraints, items, topology};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PodRules {
@@ -33,16 +33,17 @@ impl PodRules {
             refused_by: Vec::new(),
             is_terminating: meta.deletion_timestamp.is_some(),
             constraints: Arc::new(constraints::of_pod(spec, &labels)),
-            unsupported: unsupported(spec),
+            unsupported: unsupported(pod, spec),
             labels,
         }
     }
 }
 
-fn unsupported(spec: &PodSpec) -> Option<&'static str> {
+fn unsupported(pod: &Pod, spec: &PodSpec) -> Option<&'static str> {
     [
         (!items(&spec.resource_claims).is_empty(), "resource claims"),
         (spec.scheduling_group.is_some(), "a scheduling group"),
+        (topology::is_required_of_parts(pod), "a required topology for slices or segments"),
     ]
     .into_iter()
     .find_map(|(is_used, what)| is_used.then_some(what))

@@ -35,7 +35,11 @@ pub(super) fn submit(cache: &mut Cache, core: &mut Core) -> Result {
     let (mut tried, mut placed) = (BTreeSet::new(), Vec::new());
     for uid in cache.pods.dirty(|pod| needs_a_job(cache, pod, core.now())) {
         if let Some(key) = cache.pods[&uid].job().cloned().filter(|key| tried.insert(key.clone())) {
-            placed.push((cache.place_in_queue(&uid).map(Arc::<str>::from), key, uid));
+            placed.push((
+                cache.place_in_queue(&uid, &core.settings().flavors).map(Arc::<str>::from),
+                key,
+                uid,
+            ));
         }
     }
     tasks::queues::install(cache, core)?;

@@ -1,10 +1,12 @@
 //! Gangs whose pods come later, as Spark's executors do. Placeholders hold their room in the core,
 //! and each member takes one over when it arrives.
 
-use apportion_core::{JobId, Millis, SECOND};
+use std::sync::Arc;
+
+use apportion_core::{JobId, Millis, SECOND, TaskSpec};
 
 use crate::actions::bind;
-use crate::cache::{Blocker, Cache, Job, Pod, Stage, Timer};
+use crate::cache::{Blocker, Cache, Job, Placeholder, Pod, Stage, Timer};
 use crate::call::Outbox;
 use crate::event::Key;
 use crate::facts::{JobKey, Phase};
@@ -129,8 +131,9 @@ fn take_over(
     let (groups, held) = (&gang.declared().groups, cache.placeholders.of(key));
     let (mut used, mut placement) = (None, None);
     for placeholder in held.iter().filter(|it| groups[it.group].name == name) {
-        (used, placement) =
-            (Some(placeholder.task), core.change().replace(placeholder.task, &spec)?);
+        used = Some(placeholder.task);
+        let Some(spec) = in_place_of(placeholder, &spec) else { break };
+        placement = core.change().replace(placeholder.task, &spec)?;
         if placement.is_some() {
             break;
         }
@@ -140,4 +143,18 @@ fn take_over(
     let Some(placement) = placement else { return core.change().finish(used) };
     bind::assume(cache, core, outbox, uid, &placement)?;
     labels::update(cache, core, uid)
+}
+
+/// `None` if the member requires a domain that the room was not chosen by. One that names none keeps
+/// the placeholder's, so that the job stays tied to its domain.
+fn in_place_of(placeholder: &Placeholder, member: &TaskSpec) -> Option<TaskSpec> {
+    let mut member = member.clone();
+    let Some(own) = &member.request.topology else {
+        if placeholder.topology.is_some() {
+            Arc::make_mut(&mut member.request).topology.clone_from(&placeholder.topology);
+        }
+        return Some(member);
+    };
+    let held = placeholder.topology.as_ref().and_then(|it| it.required.as_ref());
+    own.required.as_ref().is_none_or(|label| Some(label) == held).then_some(member)
 }

@@ -34,7 +34,7 @@ pub fn apply(cache: &mut Cache, core: &mut Core, event: Event) -> Result {
             let known = cache.namespaces.keys();
             for (name, namespace) in cache.listings.unfold(Kind::Namespaces, change, known) {
                 if cache.set_namespace(&name, namespace) && cache.listings.have_synced() {
-                    tasks::queues::remake(cache, Some(&name));
+                    tasks::queues::remake(cache, core, Some(&name));
                 }
             }
         }
@@ -84,7 +84,7 @@ pub fn configure(cache: &mut Cache, core: &mut Core, queues: Option<&QueueConfig
         core.change().keep_requested_cores();
     }
     cache.queues.configure(queues);
-    tasks::queues::remake(cache, None);
+    tasks::queues::remake(cache, core, None);
     tasks::queues::install(cache, core)
 }
 

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use apportion_core::{JobId, Request, TaskId, TaskSpec};
 
 use super::{Core, Result};
-use crate::cache::Cache;
+use crate::cache::{Cache, Pod};
 use crate::facts::{JobKey, TaskGroups};
 
 /// As many in each group as `counts` says. But for what they ask of a node, they are like `model`.
+/// A group that declares no topology has its first member's, or while it has no member, the model's.
 pub fn add(
     cache: &mut Cache,
     core: &mut Core,
@@ -19,8 +20,17 @@ pub fn add(
 ) -> Result {
     for (position, (group, &count)) in declared.groups.iter().zip(counts).enumerate() {
         let class = cache.constraints.classify_by_all_labels(group.rules.clone());
+        let topology = group.topology.clone().or_else(|| {
+            let members = cache.members_of(&cache.jobs[key]);
+            let members = members.filter(|pod| pod.task_group() == Some(&group.name));
+            match members.min_by_key(|pod| pod.arrival).and_then(Pod::intent) {
+                Some(member) => member.terms.topology.clone(),
+                None => model.request.topology.clone(),
+            }
+        });
         let request = Request {
             resources: group.resources.clone(),
+            topology: topology.clone(),
             class: class.number,
             ..Request::default()
         };
@@ -32,7 +42,7 @@ pub fn add(
             ..model.clone()
         };
         for task in core.change().add_tasks(id, &spec, count)? {
-            cache.placeholders.add(key, task, position, class.clone());
+            cache.placeholders.add(key, task, position, topology.clone(), class.clone());
         }
     }
     Ok(())

@@ -10,7 +10,7 @@ pub fn install(cache: &mut Cache, core: &mut Core) -> Result {
 }
 
 /// After a change of configuration, or of a namespace's quota. Jobs stay where they are.
-pub fn remake(cache: &mut Cache, only_namespace: Option<&str>) {
+pub fn remake(cache: &mut Cache, core: &Core, only_namespace: Option<&str>) {
     let Cache { jobs, pods, .. } = cache;
     let (open, homeless): (Vec<_>, Vec<_>) =
         jobs.iter().map(|(_, job)| job).partition(|job| job.id().is_some());
@@ -18,7 +18,8 @@ pub fn remake(cache: &mut Cache, only_namespace: Option<&str>) {
     let firsts = open.iter().filter_map(|job| job.pods().min_by_key(|uid| pods[uid].arrival));
     let concerned =
         firsts.filter(|uid| only_namespace.is_none_or(|it| *pods[uid].facts.id.namespace == *it));
-    pods.oldest_first(concerned).iter().for_each(|uid| _ = cache.place_in_queue(uid));
+    let flavors = &core.settings().flavors;
+    pods.oldest_first(concerned).iter().for_each(|uid| _ = cache.place_in_queue(uid, flavors));
 }
 
 pub fn forget_idle(cache: &mut Cache, core: &mut Core) -> Result {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use apportion_core::{JobId, Layer, Millis, PodSetSpec, Quantities, Request, TaskSpec};
+use apportion_core::{JobId, Layer, Millis, PodSetSpec, Quantities, Request, TaskSpec, Topology};
 
 use crate::cache::{Blocker, Cache, Pod};
 use crate::event::Key;
@@ -21,6 +21,7 @@ pub fn of(cache: &Cache, pod: &Pod) -> Option<TaskSpec> {
         resources: inventory.as_offered(&pod.facts.resources),
         threads: terms.threads,
         image: terms.images.iter().filter_map(layer).collect(),
+        topology: topology(cache, pod),
         class: pod.class.number,
         ..Request::default()
     };
@@ -35,6 +36,14 @@ pub fn of(cache: &Cache, pod: &Pod) -> Option<TaskSpec> {
             || terms.priority_class.as_deref().is_some_and(|it| CRITICAL_CLASSES.contains(&it)),
         resident: pod.is_daemon,
         ..TaskSpec::new(Arc::new(request))
+    })
+}
+
+/// Its own, or else the one that its task group declares.
+pub fn topology(cache: &Cache, pod: &Pod) -> Option<Arc<Topology>> {
+    pod.intent()?.terms.topology.clone().or_else(|| {
+        let (name, declared) = (pod.task_group()?, cache.job_of(pod)?.task_groups()?.declared());
+        declared.groups.iter().find(|group| group.name == *name)?.topology.clone()
     })
 }
 

@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 
 use apportion_config::limits::MAX_YAML_BYTES;
 use apportion_config::text::TextFile;
-use apportion_config::{InputError, PolicyConfig, PolicyDirectory, QueueConfig};
+use apportion_config::{InputError, PolicyConfig, PolicyDirectory, QueueConfig, flavors};
+use apportion_core::Flavors;
 
 use super::watch::Watch;
 use crate::report::{EventKind, FileReport};
 use crate::state::LastGood;
-use crate::{Status, lock};
+use crate::{Options, Status, lock};
 
 /// A file that is missing for less than this is taken to be in the middle of a save.
 const GONE_AFTER: Duration = Duration::from_secs(3);
@@ -20,6 +21,8 @@ pub(super) struct Documents {
     policies: Document<PolicyConfig>,
     queues: Document<QueueConfig>,
     no_policies: PolicyConfig,
+    /// In force unless `policies.yaml` sets others.
+    default_flavors: Flavors,
     /// A new `policies.yaml` is in force only once all that it names has loaded.
     are_policies_unconfirmed: bool,
 }
@@ -36,6 +39,12 @@ struct Document<T> {
     missing_since: Option<Instant>,
 }
 
+/// What a document was before it was read again.
+struct Earlier {
+    text: Option<String>,
+    error: Option<InputError>,
+}
+
 impl Documents {
     pub fn paths(directory: &Path) -> impl Iterator<Item = PathBuf> {
         let names = [PolicyDirectory::POLICIES_FILE, PolicyDirectory::QUEUES_FILE];
@@ -44,10 +53,11 @@ impl Documents {
 
     /// A bad file is an error only if nothing was saved. What was saved may be that there is no file.
     pub fn open(
-        directory: &Path,
+        options: &Options,
         saved: Option<&LastGood>,
         status: &Status,
     ) -> Result<Self, InputError> {
+        let directory = &options.directory;
         directory.read_dir().map_err(|error| PolicyDirectory::unreadable(directory, &error))?;
         let mut documents = Self {
             directory: directory.to_owned(),
@@ -58,23 +68,37 @@ impl Documents {
                 "partitions: [{queues: []}]",
             ),
             no_policies: PolicyConfig::default(),
+            default_flavors: options.settings.flavors.clone(),
             are_policies_unconfirmed: false,
         };
         documents.policies.open(directory, saved.map(|it| &it.policies_yaml), status)?;
         documents.queues.open(directory, saved.map(|it| &it.queues_yaml), status)?;
+        match saved {
+            Some(LastGood { policies_yaml, queues_yaml, .. }) => {
+                let [policies, queues] = [policies_yaml, queues_yaml]
+                    .map(|text| Earlier { text: text.clone(), error: None });
+                documents.reconcile(&policies, &queues, status);
+            }
+            None => documents.check_flavors(documents.queues(), documents.queues.name)?,
+        }
         documents.publish(status);
         Ok(documents)
     }
 
-    /// Returns whether the queues changed.
+    /// Returns whether the queues changed, or the flavors, by which a cluster judges its own quotas.
     pub fn reload(&mut self, watch: &Watch, status: &Status) -> bool {
-        self.are_policies_unconfirmed |= self.policies.reload(&self.directory, watch, status);
-        let queues_changed = self.queues.reload(&self.directory, watch, status);
+        let (policies, queues) = (self.policies.as_earlier(), self.queues.as_earlier());
+        let flavors = self.flavors().clone();
+        self.policies.reload(&self.directory, watch, status);
+        self.queues.reload(&self.directory, watch, status);
+        self.reconcile(&policies, &queues, status);
+        self.are_policies_unconfirmed |= self.policies.text != policies.text;
+        let queues_changed = self.queues.text != queues.text;
         if queues_changed {
             self.queues.announce(&self.directory, status);
         }
         self.publish(status);
-        queues_changed
+        queues_changed || *self.flavors() != flavors
     }
 
     /// For when every policy that is wanted has loaded.
@@ -100,6 +124,31 @@ impl Documents {
 
     pub fn texts(&self) -> (&Option<String>, &Option<String>) {
         (&self.policies.text, &self.queues.text)
+    }
+
+    /// A cap on a flavor caps nothing unless `flavors` has its label. So a file that would part the
+    /// two is held back, until the other one follows.
+    fn reconcile(&mut self, policies: &Earlier, queues: &Earlier, status: &Status) {
+        if self.check_flavors(self.queues(), self.queues.name).is_ok() {
+            return;
+        }
+        let earlier_queues = self.queues.value_of(&self.directory, queues);
+        if let Err(error) = self.check_flavors(earlier_queues.as_ref(), self.policies.name) {
+            self.policies.go_back(&self.directory, policies, error, status);
+        }
+        if let Err(error) = self.check_flavors(self.queues(), self.queues.name) {
+            self.queues.go_back(&self.directory, queues, error, status);
+        }
+    }
+
+    fn flavors(&self) -> &Flavors {
+        self.policies().settings.flavors.as_ref().unwrap_or(&self.default_flavors)
+    }
+
+    fn check_flavors(&self, queues: Option<&QueueConfig>, blamed: &str) -> Result<(), InputError> {
+        queues
+            .map_or(Ok(()), |queues| flavors::check_config(queues, self.flavors()))
+            .map_err(|cause| InputError::in_file(&self.directory.join(blamed), cause))
     }
 
     fn publish(&self, status: &Status) {
@@ -146,11 +195,24 @@ impl<T> Document<T> {
         Ok(())
     }
 
-    /// Returns whether it changed.
-    fn reload(&mut self, directory: &Path, watch: &Watch, status: &Status) -> bool {
+    fn as_earlier(&self) -> Earlier {
+        Earlier { text: self.text.clone(), error: self.error.clone() }
+    }
+
+    fn value_of(&self, directory: &Path, earlier: &Earlier) -> Option<T> {
+        (self.parse)(&directory.join(self.name), earlier.text.as_ref()?).ok()
+    }
+
+    fn go_back(&mut self, directory: &Path, to: &Earlier, error: InputError, status: &Status) {
+        self.value = self.value_of(directory, to);
+        (self.text, self.error) = (to.text.clone(), to.error.clone());
+        self.refuse(error, status);
+    }
+
+    fn reload(&mut self, directory: &Path, watch: &Watch, status: &Status) {
         if PolicyDirectory::spellings(directory, self.name).any(|it| watch.is_unfinished(&it)) {
             self.missing_since = None;
-            return false;
+            return;
         }
         let found = read(directory, self.name);
         if found == Ok(None)
@@ -158,17 +220,15 @@ impl<T> Document<T> {
             && self.error != Some(self.lost(directory, "is gone"))
             && self.missing_since.get_or_insert_with(Instant::now).elapsed() < GONE_AFTER
         {
-            return false;
+            return;
         }
         self.missing_since = None;
         let text = found.as_ref().map(|found| found.as_ref().map(|(_, text)| text));
         if text == Ok(self.text.as_ref()) {
             self.error = None;
-            return false;
+            return;
         }
-        let old = self.text.clone();
         self.take(directory, found).unwrap_or_else(|error| self.refuse(error, status));
-        self.text != old
     }
 
     /// A file that is deleted, or emptied as by a save on a full disk, must not bring the defaults.

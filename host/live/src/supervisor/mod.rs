@@ -81,7 +81,7 @@ impl Supervisor {
         let saved = state.as_ref().map(|state| state.last_good()).transpose()?.flatten();
         let mut watch = Watch::new(&options, notices.clone());
         watch.follow(Documents::paths(&options.directory));
-        let documents = Documents::open(&options.directory, saved.as_ref(), &status)?;
+        let documents = Documents::open(&options, saved.as_ref(), &status)?;
         let saved = saved.unwrap_or_default();
         let loader = Arc::new(Loader::new(runtime, status.clone(), commands.clone(), notices));
         let keys = Slot::ALL.into_iter().flat_map(|slot| Role::ALL.map(|role| (slot, role)));

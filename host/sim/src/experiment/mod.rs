@@ -13,7 +13,7 @@ use serde::Serialize;
 pub use difference::{Difference, GroupDifference, Verdict};
 pub use divergence::{Choice, Divergence, Key, Standing};
 
-use crate::measure::{Grouping, METRICS, Measurement, Named, Yardstick};
+use crate::measure::{Grouping, Measurement, Named, Yardstick, metrics_of};
 use crate::output::Summary;
 use crate::record::Record;
 use crate::reshape::{Blocks, OfferedLoad, offered_load};
@@ -76,7 +76,7 @@ pub struct Resampling {
 pub struct Comparison {
     pub variant: String,
     pub baseline: String,
-    /// One for each of [`METRICS`].
+    /// One for each measure that all variants have.
     pub differences: Vec<Difference>,
     /// The mean waits of the queues, or else the users, from the largest gain to the largest loss.
     pub groups: Vec<GroupDifference>,
@@ -164,8 +164,7 @@ pub fn run<L: Loader>(
         Ok(Comparison {
             variant: variants[position].name.clone(),
             baseline: variants[0].name.clone(),
-            differences: METRICS
-                .iter()
+            differences: metrics_of(outcomes.iter().map(|it| &it.measures.overall))
                 .map(|metric| Difference::overall(metric, observed, &resampled, blocks_drawn))
                 .collect(),
             groups: GroupDifference::all(observed, &resampled, blocks_drawn),

@@ -7,6 +7,7 @@ use apportion_config::queues::walk;
 use apportion_core::{Amount, QueueSpec, UNIT_WEIGHT};
 use serde::Serialize;
 
+use super::stock::Stock;
 use crate::workload::{Job, Workload};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -72,7 +73,7 @@ impl Groups {
     }
 
     /// The groups, then the root, then the other queues above them. Only queues have any terms.
-    pub fn tree(&self, root: &QueueSpec, resource: &str) -> Vec<Claimant> {
+    pub fn tree(&self, root: &QueueSpec, stock: &Stock<'_>) -> Vec<Claimant> {
         let plain = Claimant {
             parent: self.names.len(),
             guaranteed: 0,
@@ -93,8 +94,8 @@ impl Groups {
                 tree[index] =
                     specs.get(path).map_or(Claimant { parent, ..plain }, |spec| Claimant {
                         parent,
-                        guaranteed: spec.guaranteed.get(resource).copied().unwrap_or(0),
-                        max: spec.max.get(resource).copied().unwrap_or(Amount::MAX),
+                        guaranteed: stock.guaranteed_to(spec),
+                        max: stock.most_for(spec),
                         weight: spec.weight,
                     });
                 if !is_new {

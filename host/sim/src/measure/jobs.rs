@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use apportion_core::{Millis, Request, SECOND, seconds};
 
 use super::shares::held;
-use super::{Measures, Yardstick, jain, ratio};
+use super::{Measures, Yardstick, jain, ratio, spans};
 use crate::record::{Outcome, Record};
 use crate::workload::{Job, Workload};
 
@@ -25,6 +25,7 @@ struct Fate {
     finish_time_fairness: f64,
     evictions: u64,
     lost_work: f64,
+    domains: Option<u64>,
     /// Its attempts' start-up times, as a stretch of [`Fates::start_ups`].
     start_ups: std::ops::Range<usize>,
 }
@@ -74,6 +75,9 @@ impl Fates {
                 ..Fate::default()
             };
         }
+        for span in spans(workload, record) {
+            by_job[span.job].domains = Some(span.domains);
+        }
         let (crowd, capacity) =
             (Crowd::of(workload, &by_job[..record.jobs.len()]), capacity(workload));
         for (job, fate) in
@@ -102,6 +106,7 @@ impl Fates {
         let start_ups = Sorted::of(
             admitted().flat_map(|fate| &self.start_ups[fate.start_ups.clone()]).copied(),
         );
+        let domains = Sorted::of(admitted().filter_map(|fate| Some(fate.domains? as f64)));
         let measures = Measures {
             jobs: all.len() as u64,
             rejected: (all.len() - waits.0.len()) as u64,
@@ -129,6 +134,8 @@ impl Fates {
             lost_work: admitted().fold(0.0, |sum, fate| sum + fate.lost_work),
             startup_mean: start_ups.mean(),
             startup_p95: start_ups.percentile(95),
+            domains_mean: (!domains.0.is_empty()).then(|| domains.mean()),
+            domains_max: domains.0.last().copied(),
             ..Measures::default()
         };
         (measures, (0..=100).map(|percent| waits.percentile(percent)).collect())

@@ -28,6 +28,36 @@ pub struct Metric {
     pub unit: Unit,
     pub better: Better,
     pub of: fn(&Measures) -> f64,
+    is_taken: fn(&Measures) -> bool,
+}
+
+/// Those that all these runs have.
+pub fn metrics_of<'a>(
+    runs: impl Iterator<Item = &'a Measures> + Clone,
+) -> impl Iterator<Item = &'static Metric> {
+    METRICS.iter().filter(move |metric| runs.clone().all(metric.is_taken))
+}
+
+trait Figure: Copy {
+    fn value(self) -> Option<f64>;
+}
+
+impl Figure for f64 {
+    fn value(self) -> Option<f64> {
+        Some(self)
+    }
+}
+
+impl Figure for u64 {
+    fn value(self) -> Option<f64> {
+        Some(self as f64)
+    }
+}
+
+impl Figure for Option<f64> {
+    fn value(self) -> Option<f64> {
+        self
+    }
 }
 
 macro_rules! metrics {
@@ -37,13 +67,15 @@ macro_rules! metrics {
             label: $label,
             unit: Unit::$unit,
             better: Better::$better,
-            of: |measures| measures.$field as f64,
+            of: |measures| measures.$field.value().unwrap_or(0.0),
+            is_taken: |measures| measures.$field.value().is_some(),
         },)*]
     };
 }
 
 pub const MEAN_WAIT: &Metric = &METRICS[0];
 
+/// Those that a run may lack come last, so that the others keep their positions.
 pub const METRICS: &[Metric] = metrics! {
     wait_mean: "Mean wait", Seconds, Lower;
     wait_p50: "Median wait", Seconds, Lower;
@@ -63,4 +95,7 @@ pub const METRICS: &[Metric] = metrics! {
     lost_work: "Lost work", ResourceSeconds, Lower;
     rejected: "Rejected jobs", Count, Lower;
     unfinished: "Unfinished jobs", Count, Lower;
+    stranded: "Stranded GPUs", Fraction, Lower;
+    domains_mean: "Domains of a gang, mean", Number, Lower;
+    domains_max: "Domains of a gang, most", Count, Lower;
 };

@@ -1,18 +1,23 @@
 //! The measures by which runs are compared. They are worked out from a run's record alone, so no
 //! policy has a say in its own yardstick. `docs/reference/simulation.md` defines each.
 
+mod domains;
 mod groups;
 mod jobs;
 mod metrics;
 mod shares;
+mod stock;
+mod stranded;
 
 use apportion_core::{Millis, amounts_per_unit, seconds};
 use serde::Serialize;
 
+pub(crate) use domains::{spans, usual_label};
 pub use groups::Grouping;
 use groups::Groups;
-pub use metrics::{Better, MEAN_WAIT, METRICS, Metric, Unit};
+pub use metrics::{Better, MEAN_WAIT, METRICS, Metric, Unit, metrics_of};
 pub use shares::{Series, Timeline};
+pub use stranded::Stranded;
 
 use crate::record::Record;
 use crate::reshape::offered_load;
@@ -46,6 +51,14 @@ pub struct Measures {
     pub lost_work: f64,
     pub startup_mean: f64,
     pub startup_p95: f64,
+    /// Only overall, and only where there are devices.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stranded: Option<f64>,
+    /// Only where gangs were placed on nodes that have domains.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub domains_mean: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub domains_max: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -99,6 +112,7 @@ impl Yardstick {
         let (fates, changes) =
             (jobs::Fates::of(workload, record, self), shares::changes(workload, record, self));
         let (mut overall, wait_percentiles) = fates.measure(0..workload.jobs.len());
+        overall.stranded = Stranded::of(workload, record, self.from).map(|it| it.fraction);
         let [mut queues, mut users] = [Vec::new(), Vec::new()];
         let mut timeline = Timeline::default();
         for grouping in [Grouping::Queues, Grouping::Users, Grouping::Jobs] {

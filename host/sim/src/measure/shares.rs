@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::Yardstick;
 use super::groups::{Claimant, Groups};
+use super::stock::Stock;
 use crate::record::{Outcome, Placed, Record};
 use crate::workload::{Change, Workload};
 
@@ -132,7 +133,8 @@ pub(super) fn divide(
     yardstick: &Yardstick,
 ) -> Books {
     let (from, end) = (yardstick.from, record.end.max(yardstick.from));
-    let tree = groups.tree(&workload.queues, &yardstick.resource);
+    let stock = Stock::of(workload, &yardstick.resource);
+    let tree = groups.tree(&workload.queues, &stock);
     let accounts = vec![Account::default(); groups.names.len()];
     let timeline = Timeline {
         from: seconds(from),
@@ -186,7 +188,7 @@ pub(super) fn divide(
                     capacity +=
                         offered(node) * (Amount::from(was_down) - Amount::from(is_down[node]));
                 }
-                Change::Queues(ref root) => replay.tree = groups.tree(root, &yardstick.resource),
+                Change::Queues(ref root) => replay.tree = groups.tree(root, &stock),
                 Change::Policy(..) => {}
             }
             credit = active;

@@ -7,7 +7,7 @@ use super::tasks::as_text;
 use super::terminal::plain;
 use super::{Seconds, span};
 use crate::experiment::{Comparison, Difference, Divergence, Experiment, GroupDifference, Verdict};
-use crate::measure::{METRICS, Measures, Metric, Unit};
+use crate::measure::{METRICS, Measures, Metric, Unit, metrics_of};
 
 const GROUPS_SHOWN: usize = 3;
 
@@ -35,13 +35,18 @@ pub fn change(difference: &Difference, unit: Unit) -> String {
 }
 
 impl Experiment {
-    /// Those that are not zero throughout, with their positions in [`METRICS`].
+    /// Those that are not zero throughout, with their positions among a comparison's differences.
     pub(crate) fn telling_metrics(&self) -> impl Iterator<Item = (usize, &'static Metric)> {
-        METRICS.iter().enumerate().filter(|(_, metric)| {
-            let is_tally = matches!(metric.unit, Unit::Count | Unit::ResourceSeconds);
-            !is_tally
-                || self.variants.iter().any(|variant| (metric.of)(&variant.measures.overall) != 0.0)
-        })
+        metrics_of(self.variants.iter().map(|it| &it.measures.overall)).enumerate().filter(
+            |(_, metric)| {
+                let is_tally = matches!(metric.unit, Unit::Count | Unit::ResourceSeconds);
+                !is_tally
+                    || self
+                        .variants
+                        .iter()
+                        .any(|variant| (metric.of)(&variant.measures.overall) != 0.0)
+            },
+        )
     }
 }
 
@@ -50,8 +55,10 @@ impl Comparison {
     pub fn verdict(&self) -> String {
         let Self { variant, baseline, differences, .. } = self;
         let with = |verdict: Verdict| {
-            let those = METRICS.iter().zip(differences).filter(|(_, it)| it.verdict == verdict);
-            those.map(|(metric, _)| metric.label).collect::<Vec<_>>().join("; ")
+            let is_so = |metric: &&Metric| {
+                differences.iter().any(|it| it.measure == metric.key && it.verdict == verdict)
+            };
+            METRICS.iter().filter(is_so).map(|metric| metric.label).collect::<Vec<_>>().join("; ")
         };
         let has = |verdict: Verdict| differences.iter().any(|it| it.verdict == verdict);
         if differences.iter().all(|it| it.verdict == Verdict::Same) {

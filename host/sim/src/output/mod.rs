@@ -11,6 +11,8 @@ mod text;
 pub use comparison::{amount, change, write_measures};
 pub use number::Seconds;
 pub use reasons::write_reasons;
-pub use summary::{CoreTime, JobCounts, QueueSummary, ReasonCounts, Spread, StartUp, Summary};
+pub use summary::{
+    CoreTime, Domains, GangSpan, JobCounts, QueueSummary, ReasonCounts, Spread, StartUp, Summary,
+};
 pub use tasks::write_tasks;
 pub use text::span;

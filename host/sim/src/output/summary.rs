@@ -1,6 +1,8 @@
 //! The figures of a run. The field names are those of its JSON.
 
 use std::collections::BTreeMap;
+use std::iter::once;
+use std::sync::Arc;
 
 use apportion_config::settings::backfill_name;
 use apportion_core::policy::Slot;
@@ -8,6 +10,7 @@ use apportion_core::{Millis, SECOND, VCORE};
 use serde::Serialize;
 
 use super::Seconds;
+use crate::measure::{Stranded, spans};
 use crate::record::{Attempt, Outcome, Record};
 use crate::timing::Timing;
 use crate::workload::Workload;
@@ -23,8 +26,13 @@ pub struct Summary {
     /// Attempts that ended because a node failed.
     pub lost: u64,
     pub makespan: Seconds,
-    /// The fraction of each resource that was set aside, from the first submission to the end.
+    /// The fraction of each resource that was set aside, from the first submission to the end. A
+    /// flavor has an entry of its own, and counts in its resource's too.
     pub utilisation: BTreeMap<String, f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stranded: Option<Stranded>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub domains: Option<Domains>,
     pub startup: StartUp,
     pub core_seconds: CoreTime,
     pub reasons: ReasonCounts,
@@ -128,6 +136,36 @@ impl CoreTime {
     }
 }
 
+/// How many domains the gangs that were placed span.
+#[derive(Clone, Debug, Serialize)]
+pub struct Domains {
+    pub mean: f64,
+    pub max: u64,
+    /// In the workload's order.
+    pub gangs: Vec<GangSpan>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct GangSpan {
+    pub job: Arc<str>,
+    pub label: String,
+    pub domains: u64,
+}
+
+impl Domains {
+    fn of(workload: &Workload, record: &Record) -> Option<Self> {
+        let gangs = spans(workload, record).into_iter().map(|span| GangSpan {
+            job: workload.jobs[span.job].spec.name.clone(),
+            label: span.label.to_owned(),
+            domains: span.domains,
+        });
+        let gangs: Vec<GangSpan> = gangs.collect();
+        let counts = || gangs.iter().map(|gang| gang.domains);
+        let (max, sum) = (counts().max()?, counts().sum::<u64>());
+        Some(Self { mean: sum as f64 / gangs.len() as f64, max, gangs })
+    }
+}
+
 /// By the stable name of each kind of reason.
 #[derive(Clone, Debug, Serialize)]
 pub struct ReasonCounts {
@@ -200,6 +238,8 @@ impl Summary {
             lost: ended_as(Outcome::Lost),
             makespan: Seconds(record.end.into()),
             utilisation: utilisation(workload, record),
+            stranded: Stranded::of(workload, record, workload.submissions().0),
+            domains: Domains::of(workload, record),
             startup: StartUp::of(record),
             core_seconds: CoreTime::of(workload, record),
             reasons: ReasonCounts::of(record),
@@ -231,9 +271,18 @@ impl Summary {
 
 fn utilisation(workload: &Workload, record: &Record) -> BTreeMap<String, f64> {
     let span = (record.end - workload.jobs.first().map_or(0, |job| job.spec.submitted)) as f64;
+    let flavors: Vec<Vec<_>> =
+        workload.nodes.iter().map(|node| workload.flavors_of(node).collect()).collect();
+    let flavor_on = |node: usize, resource: &str| {
+        flavors[node].iter().find(|it| it.0 == resource).map(|it| it.1.as_str())
+    };
     let mut totals: BTreeMap<&str, (f64, f64)> = BTreeMap::new();
-    for (resource, &amount) in workload.nodes.iter().flat_map(|node| &node.spec.resources) {
-        totals.entry(resource).or_default().1 += amount as f64 * span;
+    for (index, node) in workload.nodes.iter().enumerate() {
+        for (resource, &amount) in &node.spec.resources {
+            for name in once(resource.as_str()).chain(flavor_on(index, resource)) {
+                totals.entry(name).or_default().1 += amount as f64 * span;
+            }
+        }
     }
     for attempt in &record.attempts {
         let Some(placed) = attempt.placement else { continue };
@@ -241,7 +290,9 @@ fn utilisation(workload: &Workload, record: &Record) -> BTreeMap<String, f64> {
         let request = workload.jobs[attempt.job as usize].request_of(attempt.task);
         for (resource, &asked) in &request.resources {
             let amount = if resource == VCORE { placed.cores } else { asked };
-            totals.entry(resource).or_default().0 += amount as f64 * held_for;
+            for name in once(resource.as_str()).chain(flavor_on(placed.node as usize, resource)) {
+                totals.entry(name).or_default().0 += amount as f64 * held_for;
+            }
         }
     }
     let offered = totals.into_iter().filter(|&(_, (_, offered))| offered > 0.0);

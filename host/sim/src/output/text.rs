@@ -1,14 +1,15 @@
 //! The summary as people read it.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 
 use apportion_core::{DAY, HOUR, MINUTE, SECOND};
 use unicode_width::UnicodeWidthStr;
 
 use super::terminal::{padded, plain};
-use super::{CoreTime, Seconds, Spread, StartUp, Summary};
+use super::{CoreTime, Domains, Seconds, Spread, StartUp, Summary};
+use crate::measure::Stranded;
 
 /// Longer lists are cut to their largest entries; the JSON has all.
 const ROWS_SHOWN: usize = 10;
@@ -54,6 +55,7 @@ impl Display for Summary {
                 .map(|(name, used)| format!("{} {:.1}%", name.escape_debug(), used * 100.0));
             row(f, "Utilisation", list(used))?;
         }
+        self.packing(f)?;
         if let CoreTime { set_aside, unusable } = self.core_seconds
             && unusable > 0.0
         {
@@ -74,6 +76,19 @@ impl Display for Summary {
 }
 
 impl Summary {
+    fn packing(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some(Stranded { resource, devices, fraction }) = &self.stranded {
+            let (resource, percent) = (plain(resource), fraction * 100.0);
+            row(f, "Stranded", format!("{resource} {percent:.1}% ({devices:.1} on average)"))?;
+        }
+        let Some(Domains { mean, max, gangs }) = &self.domains else { return Ok(()) };
+        let labels: BTreeSet<&str> = gangs.iter().map(|gang| gang.label.as_str()).collect();
+        let labels = list(labels.into_iter().take(ROWS_SHOWN).map(plain));
+        let (in_one, all) = (gangs.iter().filter(|gang| gang.domains == 1).count(), gangs.len());
+        let spans = format!("mean {mean:.2}, most {max}; {in_one} of {all} gangs in one");
+        row(f, "Domains", format!("by {labels}: {spans}"))
+    }
+
     fn start_up(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let StartUp { total, room, grace, load } = &self.startup;
         if total.sum.0 == 0 {

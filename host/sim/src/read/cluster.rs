@@ -136,7 +136,7 @@ fn read_node(
     let node = Node {
         spec: NodeSpec {
             name: fields.require("name")?.name()?.to_owned(),
-            resources: scenario::read_resources(fields, resources)?,
+            resources: scenario::read_resources(fields, resources, "labels")?,
             speed: fields.read("speed", |speed| speed.number(SPEEDS))?.unwrap_or(1.0),
             threads_per_core: fields
                 .read("threads-per-core", |threads| threads.integer(1..=MAX_THREADS))?

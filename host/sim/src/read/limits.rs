@@ -11,6 +11,8 @@ pub(crate) const MAX_TASKS: u32 = 10_000_000;
 pub(crate) const MAX_NODES: u32 = 1_000_000;
 /// In one image, or cached on one node at the start.
 pub(crate) const MAX_LAYERS: usize = 256;
+/// Of all resources together.
+pub const MAX_FLAVORS: usize = 256;
 pub(crate) const MAX_SETS: usize = 256;
 /// In one list of taints, tolerations, terms, expressions or spreads.
 pub(crate) const MAX_CONSTRAINT_ITEMS: usize = 100;

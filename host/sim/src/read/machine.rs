@@ -8,6 +8,7 @@ use apportion_config::{InputError, Warning};
 use apportion_core::{Amount, MAX_CORES, MEMORY, NodeSpec, Quantities, VCORE};
 
 use super::cluster::{self, ClusterSize, Layers};
+use super::peak::{peak_demand, peak_gpus};
 use crate::workload::{Job, Node};
 
 /// One processor or GPU.
@@ -33,6 +34,14 @@ impl Demand {
     pub fn quantities(self) -> Quantities {
         let all = [(VCORE, self.cpu), (MEMORY, self.memory), (GPU, self.gpu)].into_iter();
         all.filter(|it| it.1 > 0).map(|(name, amount)| (name.to_owned(), amount)).collect()
+    }
+
+    /// Whether the parts of its GPUs, of which each lies on one device, fit on as many devices.
+    pub fn shares_gpus_among(self, parts: i64) -> bool {
+        let (whole, fraction) = (self.gpu / parts / WHOLE, self.gpu / parts % WHOLE);
+        let devices = |amount: i64, on_one: i64| (amount + on_one - 1) / on_one;
+        fraction == 0
+            || whole * parts + devices(parts, WHOLE / fraction) <= devices(self.gpu, WHOLE)
     }
 
     /// Rounds down, so that the parts fit wherever the whole would.
@@ -82,8 +91,8 @@ impl Machine {
 
     /// The smallest pool on which every job starts when it is submitted.
     pub fn for_peak_demand(trace: &Path, jobs: &[Job]) -> Result<Self, InputError> {
-        let peaks = [VCORE, MEMORY, GPU].map(|name| (name.to_owned(), peak_demand(jobs, name)));
-        let resources: Quantities = peaks.into_iter().filter(|it| it.1 > 0).collect();
+        let (cpu, memory) = (peak_demand(jobs, VCORE), peak_demand(jobs, MEMORY));
+        let resources = Demand { cpu, memory, gpu: peak_gpus(jobs) }.quantities();
         ClusterSize::default().add(1, &resources).map_err(|it| InputError::in_file(trace, it))?;
         let sizes: Vec<_> = resources.iter().map(|(name, &it)| describe(name, it)).collect();
         let message = format!(
@@ -105,21 +114,4 @@ fn describe(resource: &str, amount: Amount) -> String {
         _ => (amount as f64 / WHOLE as f64).to_string(),
     };
     format!("{shown} {resource}")
-}
-
-fn peak_demand(jobs: &[Job], resource: &str) -> Amount {
-    let mut changes = Vec::new();
-    for job in jobs {
-        if let Some(&amount) = job.task.request.resources.get(resource) {
-            let (at, amount) = (job.spec.submitted, i128::from(amount) * i128::from(job.tasks));
-            changes.extend([(at, amount), (at + job.duration, -amount)]);
-        }
-    }
-    // At one instant, ends sort before starts.
-    changes.sort_unstable();
-    let levels = changes.into_iter().scan(0, |level, (_, change)| {
-        *level += change;
-        Some(*level)
-    });
-    levels.max().unwrap_or(0).try_into().unwrap_or(Amount::MAX)
 }

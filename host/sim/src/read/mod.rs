@@ -1,11 +1,13 @@
 //! Turns a scenario, a trace or a recording into a [`Workload`].
 
 mod cluster;
+mod flavors;
 pub(crate) mod leaves;
 pub mod limits;
 mod lines;
 mod machine;
 mod overrides;
+mod peak;
 pub(crate) mod placing;
 mod recording;
 mod scenario;
@@ -19,7 +21,7 @@ use apportion_config::InputError;
 use apportion_config::limits::MAX_YAML_BYTES;
 use apportion_config::text::TextFile;
 use apportion_config::yaml::{Node, Yaml};
-use apportion_core::Millis;
+use apportion_core::{Flavors, Millis};
 
 use crate::workload::Workload;
 use limits::MAX_TRACE_BYTES;
@@ -40,6 +42,8 @@ pub struct Options {
     pub columns: Option<String>,
     /// A policy directory, which overrides the workload wherever it sets something.
     pub policies: Option<PathBuf>,
+    /// The setting, over all files. Unlike the others it decides which queues are valid.
+    pub flavors: Option<Flavors>,
 }
 
 /// Reads a workload in any format, gzipped or not. Its content tells which.
@@ -51,7 +55,7 @@ pub fn workload(path: &Path, options: &Options) -> Result<Workload, InputError> 
 pub fn inline_scenario(scenario: Node<'_>, options: &Options) -> Result<Workload, InputError> {
     let overrides = Overrides::read(options)?;
     let mut workload = scenario::read(scenario, options, &overrides)?;
-    overrides.apply(&mut workload);
+    overrides.apply(&mut workload, scenario.file())?;
     Ok(workload)
 }
 
@@ -95,6 +99,6 @@ fn read(
         let yaml = Yaml::parse(path, file.read_all(MAX_YAML_BYTES)?)?;
         scenario::read(scenario::top_level(&yaml)?, options, &overrides)?
     };
-    overrides.apply(&mut workload);
+    overrides.apply(&mut workload, path)?;
     Ok(workload)
 }

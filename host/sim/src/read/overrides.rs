@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use apportion_config::flavors::check_config;
 use apportion_config::{
     InputError, PolicyChoice, PolicyConfig, PolicyDirectory, QueueConfig, SettingsLayer, Warning,
 };
 use apportion_core::policy::Slot;
 use apportion_core::{Millis, QueueSpec};
 
-use super::{Options, trace};
+use super::{Options, flavors, trace};
 use crate::workload::Workload;
 
 #[derive(Default)]
@@ -44,6 +45,8 @@ impl Overrides {
             overrides.warnings.extend(config.warnings.clone());
             overrides.queues = sets_a_tree(&config).then_some((file, config));
         }
+        let flavors = options.flavors.clone();
+        overrides.settings.push(SettingsLayer { flavors, ..SettingsLayer::default() });
         Ok(overrides)
     }
 
@@ -78,17 +81,26 @@ impl Overrides {
         self.queues.as_ref().map(|(file, _)| file.as_path())
     }
 
-    /// Applies all but the queue tree.
-    pub fn apply(self, workload: &mut Workload) {
+    /// Applies all but the queue tree to the workload of that file, and checks the result.
+    pub fn apply(self, workload: &mut Workload, file: &Path) -> Result<(), InputError> {
         for layer in &self.settings {
             layer.apply(&mut workload.settings);
         }
+        if let Some((file, config)) = &self.queues {
+            check_config(config, &workload.settings.flavors)
+                .map_err(|cause| InputError::in_file(file, cause))?;
+        }
+        let slips = flavors::check(workload).map_err(|cause| InputError::in_file(file, cause))?;
+        workload
+            .warnings
+            .extend(slips.into_iter().map(|it| Warning::in_file(file, it).to_string()));
         workload.policies.extend(self.policies);
         if let Some((file, config)) = self.queues.filter(|_| workload.finds_queues_by_name) {
             let unapplied = trace::unapplied(&config, &workload.jobs).into_iter();
             workload.warnings.extend(unapplied.map(|it| Warning::in_file(&file, it).to_string()));
         }
         workload.warnings.extend(self.warnings.iter().map(Warning::to_string));
+        Ok(())
     }
 }
 

@@ -55,8 +55,14 @@ pub fn scale_to_load(workload: &mut Workload, load: f64) -> Result<(), String> {
     let has_node_events =
         workload.events.iter().any(|it| matches!(it.change, Change::Fail(_) | Change::Recover(_)));
     let before = workload.nodes.len();
-    // Constraints may name a node, or need as many as a job has tasks.
-    let needs_every_node = has_node_events || !workload.classes.is_empty();
+    // Constraints may name a node, or need as many as a job has tasks, and a gang a whole rack.
+    let needs_every_node = has_node_events
+        || !workload.classes.is_empty()
+        || workload
+            .jobs
+            .iter()
+            .flat_map(Job::requests)
+            .any(|(request, _)| request.topology.is_some());
     if overlap < LEAST_OVERLAP && span < least_span && !needs_every_node {
         let fraction = busy_while_arriving(workload, least_span) / least_span / load;
         thin_nodes(workload, fraction);

@@ -1,13 +1,15 @@
-//! Makes one workload of another: a window of it, the same at another load, or a resample.
+//! Makes one workload of another: a window of it, the same at another load or with another topology, or a resample.
 
 mod load;
 mod resample;
+mod topology;
 
 use apportion_config::duration;
 use apportion_core::Millis;
 
 pub use load::{OfferedLoad, offered_load, scale_to_load};
 pub use resample::Blocks;
+pub use topology::{TopologyChoice, set_topology};
 
 use crate::workload::Workload;
 

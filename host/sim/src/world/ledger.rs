@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use apportion_core::{Error, JobId, Millis, Request, Scheduler, TaskId, WaitReason};
+use apportion_core::{
+    DEVICE, Error, JobId, Millis, Request, Scheduler, TaskId, WaitReason, is_device,
+};
 
 use crate::record::{Attempt, JobRecord, Outcome, Record};
 use crate::workload::{Job, Workload};
@@ -102,6 +104,17 @@ impl Ledger {
             obstacle,
         });
         self.jobs.push(LiveJob { id, first_task: self.tasks.len(), begun: 0 });
+    }
+
+    /// For a task that has just been placed.
+    pub fn note_devices(&mut self, task: usize, scheduler: &Scheduler) {
+        let LiveTask { id, attempt, .. } = self.tasks[task];
+        let mut asked = self.request_of(task).resources.iter();
+        if asked.any(|(name, amount)| amount % DEVICE > 0 && is_device(name))
+            && let Some(assignment) = scheduler.assignment(id)
+        {
+            self.record.shared_devices.insert(attempt, assignment.shared_devices);
+        }
     }
 
     /// Begins the task's next attempt.

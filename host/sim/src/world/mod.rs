@@ -156,6 +156,7 @@ impl World {
                     let task = placement.task.serial() as usize;
                     self.waits.close_nomination(&mut self.runner.ledger, task, now);
                     self.runner.place(placement, now);
+                    self.runner.ledger.note_devices(task, scheduler);
                 }
                 Decision::Preempt(plan) => {
                     evictions.extend(&plan.evictions);

@@ -78,7 +78,7 @@ fn bad_top_level_keys_are_refused() {
         ("events: [{fail: n}]", "`at` is missing"),
         ("start: 01/02/2024", "not a date"),
         ("start: 1969-12-31", "after 1970"),
-        ("nodesort: random", "expected one of: fair, binpacking"),
+        ("nodesort: random", "expected one of: auto, fair, binpacking"),
         ("queues: [{name: a, resources: {guaranteed: {cpu: 2}, max: {vcore: 1}}}]", "own max"),
     ] {
         assert_refused(&format!("{ONE_NODE}jobs: []\n{line} # here"), cause);

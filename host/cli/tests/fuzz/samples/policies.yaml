@@ -8,3 +8,5 @@ shadow:
   vcores: {use: physical}
 canary:
   fairness: {use: next.wasm, queues: [root.dev]}
+nodesort: auto
+flavors: {nvidia.com/gpu: nvidia.com/gpu.product, cpu: arch}

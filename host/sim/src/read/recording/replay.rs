@@ -9,7 +9,7 @@ use apportion_config::queues::{DEFAULT_QUEUE, full_path};
 use apportion_config::resources::ResourceReader;
 use apportion_config::{InputError, Warning};
 use apportion_core::{
-    JobSpec, Millis, NodeSpec, QueueSpec, Request, SECOND, Settings, TaskSpec, VCORE,
+    JobSpec, Millis, NodeSpec, QueueSpec, Request, SECOND, Settings, TaskSpec, Topology, VCORE,
 };
 
 use super::history::{End, History, PodLife};
@@ -73,6 +73,7 @@ pub(super) fn workload(
         parents: recorded_parents(&stints),
         chosen: HashMap::new(),
         counts_pods: nodes.iter().any(|node| node.spec.resources.contains_key(PODS)),
+        labels: nodes.iter().flat_map(|node| node.spec.labels.keys().cloned()).collect(),
         names: HashMap::new(),
         requests: HashSet::new(),
         totals: Totals::default(),
@@ -85,6 +86,7 @@ pub(super) fn workload(
     jobs.sort_by_key(|job| job.spec.submitted);
     Ok(Workload {
         classes: Vec::new(),
+        domain_label: None,
         start,
         nodes,
         queues: maker.leaves.into_root(),
@@ -215,6 +217,8 @@ struct JobMaker {
     parents: HashSet<String>,
     chosen: HashMap<String, Arc<str>>,
     counts_pods: bool,
+    /// Those that some node has. Another cluster need not have the recorded one's racks.
+    labels: HashSet<String>,
     names: HashMap<String, u32>,
     requests: HashSet<Arc<Request>>,
     totals: Totals,
@@ -228,7 +232,16 @@ impl JobMaker {
         self.totals.add(tasks.into(), duration)?;
         let mut resources = pod.resources.clone();
         resources.retain(|name, amount| *amount > 0 && (self.counts_pods || name != PODS));
-        let request = Arc::new(Request { resources, threads: pod.threads, ..Request::default() });
+        let [required, preferred] = [&pod.required_topology, &pod.preferred_topology]
+            .map(|label| label.clone().filter(|it| self.labels.contains(it)));
+        let topology =
+            Some(Topology { required, preferred }).filter(|it| *it != Topology::default());
+        let request = Arc::new(Request {
+            resources,
+            threads: pod.threads,
+            topology: topology.map(Arc::new),
+            ..Request::default()
+        });
         let request = self.requests.get(&request).cloned().unwrap_or(request);
         self.requests.insert(request.clone());
         let queue = self.leaf_for(pod.queue.as_deref().unwrap_or(DEFAULT_QUEUE))?;

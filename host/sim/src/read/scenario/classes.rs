@@ -8,6 +8,7 @@ use apportion_constraints::{Class, PodConstraints, Vocabulary};
 
 use super::sets::DeclaredSet;
 use crate::read::limits::{MAX_SPREADS_TIMES_NODES, MAX_TERMS};
+use crate::workload::{HOSTNAME, Job};
 
 /// Gives each set, which comes with its namespace, its class. Returns those from number 1 on.
 pub(super) fn assign(
@@ -44,6 +45,14 @@ pub(super) fn assign(
         }
     }
     Ok(classes)
+}
+
+/// The core finds domains by the nodes' own labels, so they then need their hostname among those.
+pub(super) fn keeps_gangs_to_a_host(jobs: &[Job], classes: &[Arc<Class>]) -> bool {
+    let terms = classes.iter().flat_map(|class| &class.constraints.affinity);
+    let topologies = jobs.iter().flat_map(Job::requests).flat_map(|it| &it.0.topology);
+    let labels = topologies.flat_map(|it| it.required.iter().chain(&it.preferred));
+    labels.chain(terms.map(|term| &term.topology_key)).any(|label| label == HOSTNAME)
 }
 
 fn terms_in(constraints: &PodConstraints) -> usize {

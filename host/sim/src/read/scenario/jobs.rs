@@ -22,7 +22,7 @@ use crate::workload::{self, Job, Origin, TaskSet};
 /// To constraints, of a job that names none.
 const DEFAULT_NAMESPACE: &str = "default";
 
-const KEYS: [&str; 25] = [
+const KEYS: [&str; 26] = [
     "name",
     "queue",
     "submit",
@@ -43,6 +43,7 @@ const KEYS: [&str; 25] = [
     "application",
     "labels",
     "selector",
+    "topology",
     "threads",
     "gang",
     "preemptible",

@@ -11,6 +11,7 @@ mod series;
 mod sets;
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use apportion_config::limits::MAX_TIME;
 use apportion_config::policies::{SLOTS, read_slots};
@@ -20,7 +21,7 @@ use apportion_config::resources::ResourceReader;
 use apportion_config::wording::quoted;
 use apportion_config::yaml::{Fields, Node, Yaml};
 use apportion_config::{InputError, QueueConfig, SettingsLayer, Warning, settings};
-use apportion_core::{Millis, Quantities, Settings};
+use apportion_core::{Millis, NodeSpec, Quantities, Settings, split_flavor};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
 
@@ -28,7 +29,7 @@ use super::Options;
 use super::cluster::{self, Layers};
 use super::overrides::Overrides;
 use crate::DisplayNames;
-use crate::workload::Workload;
+use crate::workload::{HOSTNAME, Workload};
 pub(super) use constraints::read_taints;
 use queues::JobQueues;
 
@@ -39,7 +40,6 @@ pub(super) fn keys() -> Vec<&'static str> {
         "jobs",
         "events",
         "layers",
-        "nodesort",
         "preemption",
         "start",
         "seed",
@@ -60,8 +60,7 @@ struct Context {
 impl Context {
     fn new(top: Fields<'_>) -> Result<Self, InputError> {
         let mut settings = SettingsLayer::read(top)?;
-        let mut resources = ResourceReader::new(Syntax::Kubernetes);
-        top.read("nodesort", |node| settings.read_node_sort(node, &mut resources))?;
+        let resources = ResourceReader::new(Syntax::Kubernetes);
         top.read("preemption", |node| settings.read_preemption(node))?;
         let mut layers = Layers::default();
         layers.declare(top)?;
@@ -86,7 +85,7 @@ pub(super) fn read(
         let message = "--queue-by has no effect on a scenario, whose jobs name their queues";
         warnings.push(Warning::in_file(scenario.file(), message));
     }
-    let nodes = match &options.cluster {
+    let mut nodes = match &options.cluster {
         Some(file) => cluster::read_file(file, layers, resources, warnings)?,
         None => cluster::read_nodes(top.require("nodes")?, layers, resources, warnings)?,
     };
@@ -98,6 +97,12 @@ pub(super) fn read(
 
     let mut queues = JobQueues::new(overrides.queues().or(own.as_ref()), overrides, &later);
     let (jobs, classes) = jobs::read(top.require("jobs")?, &nodes, &mut queues, &mut context)?;
+
+    if classes::keeps_gangs_to_a_host(&jobs, &classes) {
+        for NodeSpec { name, labels, .. } in nodes.iter_mut().map(|node| &mut node.spec) {
+            Arc::make_mut(labels).entry(HOSTNAME.to_owned()).or_insert_with(|| name.clone());
+        }
+    }
 
     let mut settings = Settings { refresh: overrides.default_refresh, ..Settings::default() };
     context.settings.apply(&mut settings);
@@ -116,6 +121,7 @@ pub(super) fn read(
         jobs,
         events,
         classes,
+        domain_label: None,
         skipped: BTreeMap::new(),
         warnings: context.warnings.iter().map(Warning::to_string).collect(),
     })
@@ -147,8 +153,18 @@ pub fn parse_start(text: &str) -> Result<Millis, String> {
 pub(super) fn read_resources(
     owner: Fields<'_>,
     resources: &mut ResourceReader,
+    key_for_flavors: &str,
 ) -> Result<Quantities, InputError> {
     let mapping = owner.require("resources")?;
+    for entry in mapping.entries()? {
+        if let Some((plain, flavor)) = split_flavor(entry.key()) {
+            let (plain, flavor) = (quoted(plain), quoted(flavor));
+            return Err(entry.error(format!(
+                "only queues name a flavor; write {plain} here, and {flavor} under \
+                 `{key_for_flavors}`, by the label that `flavors` names"
+            )));
+        }
+    }
     let mut amounts = resources.quantities(mapping)?;
     amounts.retain(|_, amount| *amount > 0);
     if amounts.is_empty() {

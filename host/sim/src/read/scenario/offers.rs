@@ -44,8 +44,11 @@ impl<'a> Offers<'a> {
     fn check_topology_keys(&mut self, set: &DeclaredSet<'_>, warnings: &mut Vec<Warning>) {
         let terms = set.constraints.affinity.iter().chain(&set.constraints.anti_affinity);
         let of_spreads = set.constraints.spreads.iter().map(|spread| &spread.topology_key);
-        for key in terms.map(|term| &term.topology_key).chain(of_spreads) {
-            let lack = format!("no node has the label {} that a `topologyKey` names", quoted(key));
+        let keys = terms.map(|term| &term.topology_key).chain(of_spreads);
+        let own =
+            set.request.topology.iter().flat_map(|it| it.required.iter().chain(&it.preferred));
+        for (key, by) in keys.map(|it| (it, "topologyKey")).chain(own.map(|it| (it, "topology"))) {
+            let lack = format!("no node has the label {} that a `{by}` names", quoted(key));
             let is_lacking = key != HOSTNAME && !self.labels.contains_key(key.as_str());
             if is_lacking && self.told.len() < MOST_WARNINGS && self.told.insert(lack.clone()) {
                 let advice = suggestion(key, self.labels.keys().copied().chain([HOSTNAME]));

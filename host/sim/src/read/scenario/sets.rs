@@ -7,13 +7,14 @@ use apportion_config::InputError;
 use apportion_config::wording::quoted;
 use apportion_config::yaml::{Fields, Node};
 use apportion_constraints::{Operator, PodConstraints, Requirement};
-use apportion_core::{Labels, Request, Selector};
+use apportion_core::{Labels, Request, Selector, Topology};
 
 use super::constraints::{self, ConstraintReader};
 use super::{Context, read_resources};
 use crate::read::limits::{MAX_SETS, MAX_TASKS, MAX_THREADS};
 
-const KEYS: [&str; 7] = ["name", "tasks", "resources", "selector", "labels", "threads", "image"];
+const KEYS: [&str; 8] =
+    ["name", "tasks", "resources", "selector", "topology", "labels", "threads", "image"];
 
 /// Tasks of one shape, as the file has them.
 pub(super) struct DeclaredSet<'a> {
@@ -60,13 +61,18 @@ fn read_set<'a>(
     if let Some(amount) = own.entries("resources")?.find(|amount| amount.is_mapping()) {
         return Err(amount.error("expected a quantity; a distribution goes in the job's `size`"));
     }
-    let mut request =
-        Request { resources: read_resources(own, &mut context.resources)?, ..Request::default() };
+    let mut request = Request {
+        resources: read_resources(own, &mut context.resources, "selector")?,
+        ..Request::default()
+    };
     let mut labels = Labels::new();
     for owner in [job].into_iter().chain(set) {
         let threads = owner.read("threads", |threads| threads.integer(1..=MAX_THREADS))?;
         request.threads = threads.or(request.threads);
         request.selector.extend(read_selector(owner)?);
+        if let Some(topology) = owner.get("topology") {
+            request.topology = read_topology(topology)?.map(Arc::new);
+        }
         if owner.get("image").is_some() {
             request.image = context.layers.list(owner, "image")?;
         }
@@ -101,4 +107,19 @@ fn read_selector(fields: Fields<'_>) -> Result<Selector, InputError> {
         Ok((entry.key().to_owned(), values))
     };
     fields.entries("selector")?.map(read).collect()
+}
+
+/// `None` for `{}`, with which a set leaves its job's topology.
+fn read_topology(node: Node<'_>) -> Result<Option<Topology>, InputError> {
+    if !node.is_mapping() {
+        return Err(node.error("expected {required: LABEL}, {preferred: LABEL} or both"));
+    }
+    let fields = node.fields(&["required", "preferred"])?;
+    let mut topology = Topology::default();
+    for entry in fields.node().all_entries()? {
+        let Topology { required, preferred } = &mut topology;
+        *(if entry.key() == "required" { required } else { preferred }) =
+            Some(entry.name()?.to_owned());
+    }
+    Ok(Some(topology).filter(|it| *it != Topology::default()))
 }

@@ -21,7 +21,7 @@ pub(super) use self::unapplied::unapplied;
 use super::limits::Totals;
 use super::machine::{Demand, MODEL_LABEL, Machine, WHOLE};
 use crate::DisplayNames;
-use crate::workload::{Job, Workload};
+use crate::workload::{Job, TaskSet, Workload};
 
 pub(super) const NEVER_STARTED: &str = "never started";
 pub(super) const TOTALS: &str = "row of totals";
@@ -151,8 +151,10 @@ impl<'a> Trace<'a> {
             cause + if is_split { why } else { "" }
         })?;
         let tasks = tasks as u32;
-        row.demand = demand;
-        let request = self.request(&row);
+        let sets = self.uneven_sets(&row, tasks, demand);
+        let request = sets
+            .as_ref()
+            .map_or_else(|| self.request(demand, row.models), |it| it[0].request.clone());
         let user = row.user.map(|user| match self.users.get(user) {
             Some(known) => Arc::clone(known),
             None => {
@@ -178,7 +180,7 @@ impl<'a> Trace<'a> {
                 ..TaskSpec::new(request)
             },
             tasks,
-            sets: None,
+            sets,
             duration: row.run_time,
             origin: Default::default(),
             no_queue: None,
@@ -215,8 +217,24 @@ impl<'a> Trace<'a> {
         Ok((tasks, true, demand.divided(tasks)))
     }
 
-    fn request(&mut self, row: &Row<'_>) -> Arc<Request> {
-        let (mut demand, mut models) = (row.demand, row.models);
+    /// Where equal parts of a job's GPUs would take more devices than it had, some of its tasks get
+    /// one more whole device than the others.
+    fn uneven_sets(&mut self, row: &Row<'_>, tasks: u32, each: Demand) -> Option<Arc<[TaskSet]>> {
+        let parts = i64::from(tasks);
+        if each == row.demand || row.demand.shares_gpus_among(parts) {
+            return None;
+        }
+        let devices = row.demand.gpu / WHOLE;
+        let (fewer, with_more) = (devices / parts, (devices % parts) as u32);
+        let sizes = [(fewer + 1, with_more), (fewer, tasks - with_more)].into_iter();
+        let set = |(gpus, tasks): (i64, u32)| TaskSet {
+            request: self.request(Demand { gpu: gpus * WHOLE, ..each }, row.models),
+            tasks,
+        };
+        Some(sizes.filter(|&(_, tasks)| tasks > 0).map(set).collect())
+    }
+
+    fn request(&mut self, mut demand: Demand, mut models: Option<&str>) -> Arc<Request> {
         let mut ignore = |what| {
             if !self.ignored.contains(&what) {
                 self.ignored.push(what);
@@ -280,6 +298,7 @@ impl<'a> Trace<'a> {
         let backfill = if has_estimates { Backfill::Easy } else { Backfill::Greedy };
         Ok(Workload {
             classes: Vec::new(),
+            domain_label: None,
             start,
             nodes: machine.nodes,
             queues: self.queues.leaves.into_root(),

@@ -1,0 +1,80 @@
+//! The most that a trace's jobs hold at once, if none of them waits.
+
+use std::collections::BTreeSet;
+
+use apportion_core::Amount;
+
+use super::machine::{GPU, WHOLE};
+use crate::workload::Job;
+
+pub(super) fn peak_demand(jobs: &[Job], resource: &str) -> Amount {
+    let mut changes = Vec::new();
+    for job in jobs {
+        if let Some(&amount) = job.task.request.resources.get(resource) {
+            let (at, amount) = (job.spec.submitted, i128::from(amount) * i128::from(job.tasks));
+            changes.extend([(at, amount), (at + job.duration, -amount)]);
+        }
+    }
+    // At one instant, ends sort before starts.
+    changes.sort_unstable();
+    let levels = changes.into_iter().scan(0, |level, (_, change)| {
+        *level += change;
+        Some(*level)
+    });
+    levels.max().unwrap_or(0).try_into().unwrap_or(Amount::MAX)
+}
+
+/// Whole devices. Each fraction takes the tightest that holds it, as it will in the run.
+pub(super) fn peak_gpus(jobs: &[Job]) -> Amount {
+    let asked = |job: &Job| job.task.request.resources.get(GPU).copied().unwrap_or(0);
+    let mut changes = Vec::new();
+    for (index, job) in jobs.iter().enumerate().filter(|(_, job)| asked(job) > 0) {
+        let at = job.spec.submitted;
+        changes.extend([(at, true, index), (at + job.duration, false, index)]);
+    }
+    changes.sort_unstable();
+    let (mut shared, mut whole, mut peak) = (SharedDevices::default(), 0, 0);
+    let mut held = vec![Vec::new(); jobs.len()];
+    for (_, starts, index) in changes {
+        let (each, tasks) = (asked(&jobs[index]), jobs[index].tasks);
+        whole += i128::from(each / WHOLE) * i128::from(tasks) * if starts { 1 } else { -1 };
+        let fraction = each % WHOLE;
+        if starts && fraction > 0 {
+            held[index] = (0..tasks).map(|_| shared.take(fraction)).collect();
+        } else {
+            std::mem::take(&mut held[index]).into_iter().for_each(|it| shared.add(it, fraction));
+        }
+        peak = peak.max(whole + shared.by_room.len() as i128);
+    }
+    (peak * i128::from(WHOLE)).try_into().unwrap_or(Amount::MAX)
+}
+
+#[derive(Default)]
+struct SharedDevices {
+    /// By number.
+    room: Vec<Amount>,
+    by_room: BTreeSet<(Amount, usize)>,
+    unused: BTreeSet<usize>,
+}
+
+impl SharedDevices {
+    /// Returns the device's number.
+    fn take(&mut self, fraction: Amount) -> usize {
+        let tightest = self.by_room.range((fraction, 0)..).next().map(|it| it.1);
+        let device = tightest.or_else(|| self.unused.pop_first()).unwrap_or_else(|| {
+            self.room.push(WHOLE);
+            self.room.len() - 1
+        });
+        self.add(device, -fraction);
+        device
+    }
+
+    fn add(&mut self, device: usize, room: Amount) {
+        self.by_room.remove(&(self.room[device], device));
+        self.room[device] += room;
+        match self.room[device] {
+            WHOLE => self.unused.insert(device),
+            room => self.by_room.insert((room, device)),
+        };
+    }
+}
