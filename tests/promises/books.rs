@@ -265,6 +265,9 @@ impl Books {
 
     /// Every charge that some choice of nodes would give them.
     pub fn charges(&self, tasks: &[usize]) -> Vec<Vector> {
+        if self.nodes.iter().all(|it| it.flavor.is_none()) {
+            return vec![self.need(tasks)];
+        }
         tasks.iter().fold(vec![NOTHING], |sums, &task| {
             let each = self.nodes.iter().map(|it| it.charge(self.tasks[task].need()));
             distinct(each.flat_map(|it| sums.iter().map(move |&sum| plus(sum, it))))

@@ -39,8 +39,8 @@ use verdict::{Breach, Promise, Verdict};
 /// Each test's full count of seeds.
 const CLUSTERS: u64 = 20_000;
 const STREAMS: u64 = 5_000;
-const CLUSTERS_OF_A_FEATURE: u64 = 6_000;
-const STREAMS_WITH_FEATURES: u64 = 1_000;
+const CLUSTERS_OF_A_FEATURE: u64 = 4_000;
+const STREAMS_WITH_FEATURES: u64 = 2_000;
 const SEEDS_SHOWN: usize = 4;
 /// Each case must come up once in so many seeds.
 const RAREST: u64 = 250;
@@ -251,14 +251,14 @@ fn small_jobs_do_not_keep_a_gang_broken() {
 }
 
 /// The features take turns.
-fn hold_with_features(stream: fn(u64, Option<Feature>, Verdict) -> Verdict) {
+fn hold_with_features(cases: &[&str], stream: fn(u64, Option<Feature>, Verdict) -> Verdict) {
     let turns = [
         (Feature::Fractions, "waits among fractions"),
         (Feature::Flavors, "waits among flavors"),
         (Feature::Topology, "waits for a domain"),
         (Feature::Refusals, "waits beside refused nodes"),
     ];
-    hold(STREAMS_WITH_FEATURES, &turns.map(|it| it.1), |seed, verdict| {
+    hold(STREAMS_WITH_FEATURES, &[cases, &turns.map(|it| it.1)].concat(), |seed, verdict| {
         let (feature, case) = turns[seed as usize % turns.len()];
         let mut verdict = stream(seed, Some(feature), verdict);
         verdict.note(case, verdict.cases.contains_key("waits"));
@@ -268,10 +268,10 @@ fn hold_with_features(stream: fn(u64, Option<Feature>, Verdict) -> Verdict) {
 
 #[test]
 fn no_feature_lets_small_jobs_starve_a_large_one() {
-    hold_with_features(streams::starve);
+    hold_with_features(&["waits for a mix of flavors"], streams::starve);
 }
 
 #[test]
 fn no_feature_lets_small_jobs_keep_a_gang_broken() {
-    hold_with_features(streams::mend);
+    hold_with_features(&["gangs mended under a maximum"], streams::mend);
 }

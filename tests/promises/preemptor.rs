@@ -68,8 +68,7 @@ impl<'a> Preemptor<'a> {
         };
         let room = preemptor.room.clone().outside(preemptor.firm(reservations));
         if (0..books.nodes.len()).any(|it| room.has_fractions(it)) {
-            let other = if reading == Reading::Strict { Reading::Lenient } else { Reading::Strict };
-            preemptor.other_room = Some(room.clone().read(other).forgiving_debts());
+            preemptor.other_room = Some(room.clone().read(reading.other()).forgiving_debts());
         }
         preemptor.room = room.read(reading).forgiving_debts();
         preemptor

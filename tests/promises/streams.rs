@@ -73,6 +73,13 @@ pub fn starve(seed: u64, feature: Option<Feature>, verdict: Verdict) -> Verdict 
         queues[shared].guaranteed =
             bound(resource, if obstacle == Obstacle::Nodes { 100 } else { quota });
     }
+    // Neither flavor's quota alone then lets the gang in.
+    let needs_a_mix = feature == Some(Feature::Flavors) && sizes.len() > 1 && dice.chance(0.5);
+    for queue in queues.iter_mut().filter(|_| needs_a_mix) {
+        for bound in [&mut queue.max, &mut queue.limit] {
+            bound[GPU] = bound[GPU].map(|_| NODE * WHOLE);
+        }
+    }
     let mut stream = Stream::new(
         dice,
         books(queues, &zones, resource, order, reserve_after),
@@ -108,6 +115,8 @@ pub fn starve(seed: u64, feature: Option<Feature>, verdict: Verdict) -> Verdict 
     };
     let waited = stream.await_start(large, patience, (Promise::NobodyStarves, breach));
     let mut verdict = stream.driver.verdict;
+    verdict
+        .note("waits for a mix of flavors", waited && needs_a_mix && obstacle != Obstacle::Nodes);
     verdict.note("waits for nodes", waited && obstacle == Obstacle::Nodes);
     verdict.note("waits under a maximum", waited && obstacle == Obstacle::Maximum);
     verdict.note("waits under a limit", waited && obstacle == Obstacle::Limit);

@@ -29,6 +29,10 @@ pub enum Reading {
 }
 
 impl Reading {
+    pub fn other(self) -> Self {
+        if self == Self::Strict { Self::Lenient } else { Self::Strict }
+    }
+
     /// Whether something holds, given whether it does for each way of reading it.
     pub fn accepts(self, mut ways: impl Iterator<Item = bool>) -> bool {
         if self == Self::Strict { ways.all(|it| it) } else { ways.any(|it| it) }
@@ -59,6 +63,7 @@ struct Running {
 }
 
 /// What a victim is judged against.
+#[derive(Clone, Copy)]
 pub struct Contest<'a> {
     /// The judged queues on each side.
     pub preemptors: &'a [usize],
@@ -94,6 +99,9 @@ fn sums_of(books: &Books, tasks: &[usize], count: usize) -> Vec<Vector> {
 impl Running {
     fn of(books: &Books, job: usize) -> Option<Self> {
         let running = books.tasks_where(|it| it.job == job && it.runs());
+        if running.is_empty() {
+            return None;
+        }
         let (tasks, gang) = (set_of(running.iter().copied()), books.jobs[job].owner.gang);
         let pod = |task: usize| &books.tasks[task].pod;
         let mut sets: Vec<(Set, usize)> = Vec::new();
@@ -121,7 +129,7 @@ impl Running {
             let parts = sums_of(books, &listed(set), needed);
             distinct(parts.iter().flat_map(|&it| sums.iter().map(move |&sum| plus(sum, it))))
         });
-        (tasks != 0).then_some(Self { job, tasks, sets, is_gang: gang > 1, sizes, is_immune })
+        Some(Self { job, tasks, sets, is_gang: gang > 1, sizes, is_immune })
     }
 
     /// What is left of each pod set, with how many of it are spare.
@@ -191,20 +199,46 @@ impl<'a> Holdings<'a> {
     }
 
     pub fn is_borrowed(&self, victim: &Victim, gone: Set, contest: &Contest) -> bool {
-        let gang = self.jobs.iter().find(|it| victim.is_gang && it.job == victim.job);
-        let sizes = gang.map_or(std::slice::from_ref(&victim.size), |it| &it.sizes).iter();
-        let is_borrowed =
-            |&size| self.is_borrowed_at_its_size(&Victim { size, ..*victim }, gone, contest);
-        self.reading.accepts(sizes.map(is_borrowed))
+        self.is_borrowed_by(self.reading, victim, gone, contest)
     }
 
-    fn is_borrowed_at_its_size(&self, victim: &Victim, gone: Set, contest: &Contest) -> bool {
+    /// Nothing says which tasks of a gang are spare, or whether a GPU of one flavor is contested
+    /// because another flavor is.
+    fn is_borrowed_by(
+        &self,
+        reading: Reading,
+        victim: &Victim,
+        gone: Set,
+        contest: &Contest,
+    ) -> bool {
+        let gang = self.jobs.iter().find(|it| victim.is_gang && it.job == victim.job);
+        let sizes = gang.map_or(std::slice::from_ref(&victim.size), |it| &it.sizes);
+        reading.accepts(sizes.iter().map(|&size| {
+            let is_borrowed = |is_gpu_contested: bool| {
+                let mut contest = *contest;
+                contest.contested[GPU] |= is_gpu_contested;
+                self.is_borrowed_as_it_is(reading, &Victim { size, ..*victim }, gone, &contest)
+            };
+            let flavors = || FLAVORS.filter(|&it| contest.contested[it]);
+            match (flavors().any(|it| size[it] > 0), flavors().next()) {
+                (false, Some(_)) => reading.accepts([false, true].into_iter().map(is_borrowed)),
+                (is_its_own, _) => is_borrowed(is_its_own),
+            }
+        }))
+    }
+
+    fn is_borrowed_as_it_is(
+        &self,
+        reading: Reading,
+        victim: &Victim,
+        gone: Set,
+        contest: &Contest,
+    ) -> bool {
         let guarantee = |queue: usize| self.books.queues[queue].guaranteed;
         let names = |queue: usize, it: usize| {
             guarantee(queue)[it].is_some() || it == GPU && names_a_flavor(guarantee(queue))
         };
-        let (holds, mut contested) = (victim.size.map(|it| it > 0), contest.contested);
-        contested[GPU] |= FLAVORS.into_iter().any(|it| holds[it] && contested[it]);
+        let (holds, contested) = (victim.size.map(|it| it > 0), contest.contested);
         let either_side = || contest.preemptors.iter().chain(contest.victims);
         let devices = || {
             [GPU, FPGA].into_iter().filter(|&it| holds[it] && either_side().any(|&q| names(q, it)))
@@ -216,7 +250,7 @@ impl<'a> Holdings<'a> {
                 let flavors = FLAVORS.filter(|&it| holds[it] && names(queue, it));
                 let plain = has_other_gpus(victim.size, guarantee(queue)).then_some(GPU);
                 match resource {
-                    GPU => self.reading.accepts(flavors.chain(plain).map(is_over_in)),
+                    GPU => reading.accepts(flavors.chain(plain).map(is_over_in)),
                     _ => is_over_in(resource),
                 }
             };
@@ -308,7 +342,8 @@ impl<'a> Holdings<'a> {
         };
         let victims: &Vec<usize> = &books.path(books.leaf(smaller.job)).filter(is_judged).collect();
         let with = |contested| {
-            self.is_borrowed(
+            self.is_borrowed_by(
+                self.reading.other(),
                 smaller,
                 gone,
                 &Contest { victims, contested, is_outranked: &|_| false, ..*contest },

@@ -90,10 +90,15 @@ fn could_be_used(books: &Books, reservation: &Reservation) -> bool {
         reservation.nodes.iter().filter(|it| it.0 == node).fold(NOTHING, |sum, it| plus(sum, it.1))
     };
     let is_for = |tasks: &Vec<usize>| {
+        let covers = |charge: Vector| reservation.quotas.iter().all(|it| fits(it.1, charge));
+        // Until it has nodes, it may hold any mix of flavors that its quotas could ever let in.
+        if reservation.nodes.is_empty() {
+            let mut charges = books.charges(tasks).into_iter();
+            return room.holds(tasks) && charges.any(|it| covers(it) && room.has_quota(it));
+        }
         room.any_arrangement(tasks, &mut |nodes| {
-            let is_here = |it: usize| room.share(tasks, nodes, it) == reserved(it);
-            reservation.quotas.iter().all(|it| fits(it.1, books.charge(tasks, nodes)))
-                && (reservation.nodes.is_empty() || (0..books.nodes.len()).all(is_here))
+            covers(books.charge(tasks, nodes))
+                && (0..books.nodes.len()).all(|it| room.share(tasks, nodes, it) == reserved(it))
         })
     };
     !books.is_held(job) && books.asks(job).iter().flat_map(|it| &it.choices).any(is_for)
