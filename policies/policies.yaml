@@ -7,6 +7,7 @@
 fairness: {use: drf} # who is served next
 vcores: {use: physical} # how many cores a task gets, and what it is charged
 victims: {use: priority} # who is evicted first
+placement: {use: none} # which node a task takes; `none` is the host's own order
 
 # A shadow sees live input and decides nothing. A canary decides inside some subtrees only.
 # shadow:

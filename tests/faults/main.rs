@@ -51,6 +51,7 @@ const CASES: &[&str] = &[
     "fairness lie",
     "vcores lie",
     "victims lie",
+    "placement lie",
     "canary lie",
     "absurd answer",
     "last resort",

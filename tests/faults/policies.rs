@@ -49,10 +49,11 @@ impl Player {
             clock: rng.bool(),
             hold: is_absurd && rng.bool(),
         };
+        let needs = if slot == Slot::Placement { Needs::default() } else { needs };
         let name = format!("{role}-{}", rng.u32(..));
         let scope = if one_in(rng, 4) { Scope::Flat } else { Scope::Tree };
         let conduct = Arc::<Conduct>::default();
-        let policy = Box::new(Native {
+        let policy = Native {
             manifest: Manifest { name: name.clone(), needs, scope, ..Manifest::default() },
             divides: one_in(rng, 4),
             inputs: VictimInputs { asking: rng.bool(), queue_excess: rng.bool() },
@@ -60,12 +61,8 @@ impl Player {
             conduct: conduct.clone(),
             is_absurd,
             lies_after,
-        });
-        let policy = match slot {
-            Slot::Fairness => Policy::Fairness(policy),
-            Slot::Vcores => Policy::Vcores(policy),
-            Slot::Victims => Policy::Victims(policy),
         };
+        let policy = Policy::of(slot, policy);
         Self { stand_in: StandIn::new(&name, policy), name, conduct, is_absurd }
     }
 
@@ -217,5 +214,27 @@ impl Victims for Native {
         });
         let lawful = lawful.collect();
         self.answer(lawful, |harm, cost| *harm = Some(Harm { tier: 0, cost }))
+    }
+}
+
+impl Scorer for Native {
+    fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    fn score(
+        &mut self,
+        _: &Arc<View>,
+        _: Branch,
+        _: &RequestFacts,
+        nodes: &[NodeFacts],
+    ) -> Result<Vec<Option<f64>>, CallError> {
+        let rng = &mut self.rng;
+        let lawful = nodes.iter().map(|node| match self.is_absurd {
+            true => (!one_in(rng, 5)).then(|| pick(rng, &SIZES) * pick(rng, &[-1.0, 1.0])),
+            false => Some(node.free[0]),
+        });
+        let lawful = lawful.collect();
+        self.answer(lawful, |score, number| *score = Some(number))
     }
 }

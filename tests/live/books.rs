@@ -82,6 +82,13 @@ impl Books {
         self.nodes.insert(core.add_node(spec).unwrap(), entry);
     }
 
+    /// It must be empty.
+    pub fn remove_node(&mut self, core: &mut Scheduler, name: &str) {
+        for (id, _) in self.nodes.extract_if(.., |_, node| node.0 == name) {
+            core.remove_node(id).unwrap();
+        }
+    }
+
     pub fn submit(&mut self, core: &mut Scheduler, job: Job) {
         let spec = JobSpec {
             name: job.name.as_str().into(),

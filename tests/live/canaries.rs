@@ -9,7 +9,7 @@ use crate::books::{Books, job};
 use crate::rig::Rig;
 use crate::rogues::*;
 
-const SLOTS: [Slot; 2] = [Slot::Fairness, Slot::Victims];
+const SLOTS: [Slot; 3] = [Slot::Fairness, Slot::Victims, Slot::Placement];
 
 fn canary_in(slot: Slot, queues: &str) -> String {
     format!("canary: {{{slot}: {{use: next.wasm, queues: [{queues}]}}}}\n")

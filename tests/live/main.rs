@@ -6,6 +6,7 @@ mod fallback;
 mod files;
 mod health;
 mod load;
+mod placement;
 mod rig;
 mod rogues;
 mod shadows;

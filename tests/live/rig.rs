@@ -107,7 +107,7 @@ pub struct Rig {
 }
 
 impl Rig {
-    /// With one node of eight cores.
+    /// With one node of eight cores. The case for placement brings others.
     pub fn new(policies_yaml: &str, files: &[(&str, Vec<u8>)]) -> Self {
         let turn = PROCESS.read().unwrap_or_else(PoisonError::into_inner);
         let rig = Self::start(policies_yaml, files, Box::new(turn));

@@ -1,13 +1,14 @@
 //! Policies that decide unlike the defaults and misbehave on cue, and a case that tells who decided.
 
+use apportion_core::NodeSpec;
 use apportion_core::policy::Slot;
 use apportion_live::report::SlotReport;
 
-use crate::books::{Act, Books, Job, job};
+use crate::books::{Act, Books, Job, cores, job};
 use crate::guests::{Guest, spin};
 use crate::rig::Rig;
 
-/// A job with this priority and so many threads is the cue. No trial's sample has one.
+/// A job with this priority and so many threads or cores is the cue. No trial's sample has one.
 const POISON: i32 = 13;
 
 pub fn poisoned(job: Job) -> Job {
@@ -37,13 +38,15 @@ impl Vice {
         }
     }
 
-    fn code(self) -> String {
+    fn code(self, slot: Slot) -> String {
         match self {
             Self::Traps => "unreachable".to_owned(),
             Self::Loops => spin(),
             Self::Hoards => "(drop (memory.grow (i32.const 10000)))".to_owned(),
-            // Every slot's answer has a number here.
-            Self::Lies => "(f64.store offset=16 (local.get $answer) (f64.const nan))".to_owned(),
+            Self::Lies => {
+                let offset = if slot == Slot::Placement { 8 } else { 16 };
+                format!("(f64.store offset={offset} (local.get $answer) (f64.const nan))")
+            }
             Self::Dawdles => "(local.set $scratch (i32.const 4000000))
                 (loop $more
                     (global.set $toil (f64.sqrt (f64.div (f64.const 7) (f64.sqrt (f64.div
@@ -62,7 +65,7 @@ pub enum Cue {
     After(u32),
 }
 
-/// It starts the latest first, charges double, or evicts the oldest.
+/// It starts the latest first, charges double, evicts the oldest, or takes the largest node.
 pub fn contrary(slot: Slot, name: &str) -> Vec<u8> {
     guest(slot, name, "").build()
 }
@@ -73,6 +76,7 @@ pub fn rogue(slot: Slot, name: &str, vice: Vice, cue: Cue) -> Vec<u8> {
         Slot::Fairness => "(i32.load offset=32 (local.get $item))",
         Slot::Vcores => "(local.get $threads)",
         Slot::Victims => "(i32.load offset=40 (local.get $item))",
+        Slot::Placement => "(i32.trunc_f64_u (f64.load (local.get $amounts)))",
     };
     let is_cued = match cue {
         Cue::Always => "(i32.const 1)".to_owned(),
@@ -82,7 +86,7 @@ pub fn rogue(slot: Slot, name: &str, vice: Vice, cue: Cue) -> Vec<u8> {
     let lapse = format!(
         "(global.set $asked (i32.add (global.get $asked) (i32.const 1)))
         (if {is_cued} (then {}))",
-        vice.code()
+        vice.code(slot)
     );
     let globals = "(global $asked (mut i32) (i32.const 0)) (global $toil (mut f64) (f64.const 0))";
     guest(slot, name, &lapse).define(globals).build()
@@ -107,6 +111,10 @@ pub fn guest(slot: Slot, name: &str, lapse: &str) -> Guest {
                 store(16, "(f64.sub (f64.const 1e6) (f64.load offset=48 (local.get $item)))");
             guest.assess_each(&format!("{some} {cost} {lapse}"))
         }
+        Slot::Placement => {
+            let score = store(8, "(f64.neg (f64.load (i32.load offset=8 (local.get $item))))");
+            guest.score_each(&format!("{some} {score} {lapse}"))
+        }
     }
 }
 
@@ -120,6 +128,7 @@ pub fn default_name(slot: Slot) -> &'static str {
         Slot::Fairness => "drf",
         Slot::Vcores => "physical",
         Slot::Victims => "priority",
+        Slot::Placement => "none",
     }
 }
 
@@ -157,6 +166,7 @@ impl Rig {
                 self.submit([marked("young", 4)]);
                 self.submit([Job { priority: POISON + 1, ..job("asker", "a", 4) }])
             }
+            Slot::Placement => return self.put_placement_case(queue, is_poisoned),
         };
         match entries.first().map(|entry| (entry.job.as_str(), entry.act)) {
             None => Decider::Nobody,
@@ -167,6 +177,24 @@ impl Rig {
                 ("early", _) | ("only", Act::Placed { charge: 1000 }) | ("young", Act::Evicted),
             ) => Decider::Default,
             Some(_) => panic!("no policy here decides so: {entries:?}"),
+        }
+    }
+
+    /// Its nodes have room to spare, so that a trial has the same question to ask. They are of a new
+    /// size each time, since the host keeps scores.
+    fn put_placement_case(&self, queue: &'static str, is_poisoned: bool) -> Decider {
+        let entries = self.act(move |books, core| {
+            books.tick(core);
+            for (name, size) in [("first", 100), ("larger", 200)] {
+                books.remove_node(core, name);
+                books.add_node(core, NodeSpec::new(name, cores(size + books.now / 1000)));
+            }
+            books.submit(core, job("only", queue, i64::from(POISON) + i64::from(!is_poisoned)));
+        });
+        match entries.first().map(|entry| entry.node.as_str()) {
+            None => Decider::Nobody,
+            Some("larger") => Decider::Contrary,
+            Some(_) => Decider::Default,
         }
     }
 }

@@ -162,15 +162,14 @@ fn shadows_change_no_decision() {
         (0..300).flat_map(|_| rig.tick()).collect()
     };
     let alone = run("", &[]);
-    let shadows =
-        "shadow: {fairness: {use: f.wasm}, vcores: {use: c.wasm}, victims: {use: v.wasm}}";
+    let shadows = "shadow: {fairness: f.wasm, vcores: c.wasm, victims: v.wasm, placement: p.wasm}";
     for vice in [None, Some(Vice::Loops)] {
         let build = |slot| match vice {
             Some(vice) => rogue(slot, "next", vice, Cue::After(40)),
             None => contrary(slot, "next"),
         };
-        let [fairness, vcores, victims] = Slot::ALL.map(build);
-        let files = [("f.wasm", fairness), ("c.wasm", vcores), ("v.wasm", victims)];
+        let names = ["f.wasm", "c.wasm", "v.wasm", "p.wasm"];
+        let files: Vec<_> = names.into_iter().zip(Slot::ALL.map(build)).collect();
         assert!(run(shadows, &files) == alone, "{vice:?}");
     }
 }

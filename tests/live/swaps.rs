@@ -13,22 +13,24 @@ use crate::books::{Act, Entry, job};
 use crate::rig::Rig;
 use crate::rogues::*;
 
-const FILES: [&str; 3] = ["fairness.wasm", "vcores.wasm", "victims.wasm"];
+const SLOTS: usize = Slot::ALL.len();
+const FILES: [&str; SLOTS] = ["fairness.wasm", "vcores.wasm", "victims.wasm", "placement.wasm"];
 
 const POLICIES_YAML: &str = "
 fairness: {use: fairness.wasm}
 vcores: {use: vcores.wasm}
 victims: {use: victims.wasm}
+placement: {use: placement.wasm}
 refresh: 0
 reserve-after: 3s
 ";
 
-fn named(policies: [Vec<u8>; 3]) -> Vec<(&'static str, Vec<u8>)> {
+fn named(policies: [Vec<u8>; SLOTS]) -> Vec<(&'static str, Vec<u8>)> {
     FILES.into_iter().zip(policies).collect()
 }
 
 /// Every decision, the history, and in how many seconds room was reserved.
-fn run_with_copies(names: [&str; 3], swapped: &[Slot]) -> (Vec<Entry>, History, usize) {
+fn run_with_copies(names: [&str; SLOTS], swapped: &[Slot]) -> (Vec<Entry>, History, usize) {
     let files = named(names.map(|name| builtins::get(name).unwrap().to_vec()));
     let rig = Rig::under_load(POLICIES_YAML, &files);
     let (mut entries, mut reserving) = (Vec::new(), 0);
@@ -53,7 +55,10 @@ fn run_with_copies(names: [&str; 3], swapped: &[Slot]) -> (Vec<Entry>, History, 
 
 #[test]
 fn swapping_a_policy_for_a_copy_of_itself_changes_no_decision() {
-    for names in [["drf", "rated", "priority"], ["deficit", "threaded", "most-excess"]] {
+    for names in [
+        ["drf", "rated", "priority", "best-fit"],
+        ["deficit", "threaded", "most-excess", "least-stranded"],
+    ] {
         let (expected, history, reserving) = run_with_copies(names, &[]);
         let evictions = expected.iter().filter(|entry| entry.act == Act::Evicted).count();
         assert!(evictions >= 5 && reserving >= 20, "too easy: {evictions} and {reserving}");
@@ -81,7 +86,7 @@ fn mixed_bag(slot: Slot) -> Vec<Vec<u8>> {
     let mut bag = vec![sound; 4];
     for vice in [Vice::Traps, Vice::Loops, Vice::Lies] {
         // More than a trial asks about, as a rule.
-        let patience = if slot == Slot::Victims { 12 } else { 45 };
+        let patience = if matches!(slot, Slot::Victims | Slot::Placement) { 12 } else { 45 };
         bag.extend([0, 10].map(|more| rogue(slot, "lapsing", vice, Cue::After(patience + more))));
         bag.push(rogue(slot, "bad", vice, Cue::Always));
     }
@@ -102,14 +107,14 @@ struct Storm {
     files: u32,
     swaps: usize,
     /// By slot.
-    refusals: [usize; 3],
-    faults: [usize; 3],
+    refusals: [usize; SLOTS],
+    faults: [usize; SLOTS],
     next_event: u64,
 }
 
 impl Storm {
     /// Drops a new file into each slot, and waits until each is taken or refused.
-    fn gust(&mut self, rig: &Rig, bags: &[Vec<Vec<u8>>; 3], random: &mut Xoshiro256PlusPlus) {
+    fn gust(&mut self, rig: &Rig, bags: &[Vec<Vec<u8>>; SLOTS], random: &mut Xoshiro256PlusPlus) {
         let chosen = || rig.board.policies().into_values().map(|it| it.chosen.unwrap().sha256);
         let (before, refusals): (Vec<_>, _) = (chosen().collect(), self.refusals);
         for (name, bag) in FILES.into_iter().zip(bags) {
@@ -126,7 +131,7 @@ impl Storm {
             self.count_events(rig);
             let swapped: Vec<bool> = chosen().zip(&before).map(|(new, old)| new != *old).collect();
             let is_settled = |slot: usize| swapped[slot] || self.refusals[slot] > refusals[slot];
-            (0..3).all(is_settled).then(|| swapped.iter().filter(|&&it| it).count())
+            (0..SLOTS).all(is_settled).then(|| swapped.iter().filter(|&&it| it).count())
         });
         rig.take_entries();
     }

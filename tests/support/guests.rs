@@ -9,6 +9,7 @@ use wit_component::{ComponentEncoder, StringEncoding};
 use wit_parser::Resolve;
 
 const POLICY_WIT: &str = include_str!("../../wit/0.1.0/policy.wit");
+const PLACEMENT_WIT: &str = include_str!("../../wit/placement-0.1.0/placement.wit");
 const OUTSIDE_WIT: &str = include_str!("outside.wit");
 const PRELUDE: &str = include_str!("guest.wat");
 const VERSION: &str = "0.1.0";
@@ -145,6 +146,26 @@ impl Guest {
         self.export("victim-inputs", format!("(func (export `{name}`) (result i32) {body})"))
     }
 
+    /// Gets the request's `$amounts` and `$edition`, and runs for each node at `$item`, to fill in
+    /// the `none` at `$answer`.
+    pub fn score_each(self, body: &str) -> Self {
+        self.score(&for_each(40, 16, body))
+    }
+
+    /// Scores by an `f64` expression of the node at `$item`.
+    pub fn score_by(self, score: &str) -> Self {
+        self.score_each(&format!(
+            "(i32.store8 (local.get $answer) (i32.const 1))
+            (f64.store offset=8 (local.get $answer) {score})"
+        ))
+    }
+
+    /// Gets `$amounts`, `$edition`, `$items` and `$count`, and returns a `$list`.
+    pub fn score(self, body: &str) -> Self {
+        let parameters = format!("(param $amounts i32) (param i32) (param $edition i64) {LIST}");
+        self.export("placement", function("placement", "score", &parameters, body))
+    }
+
     /// Defines `$sleep`, which takes nanoseconds.
     pub fn with_sleep(self) -> Self {
         let clock = "wasi:clocks/monotonic-clock@0.2.3";
@@ -174,6 +195,7 @@ impl Guest {
         let versioned = |text: &str| text.replace(VERSION, &self.version);
         let mut resolve = Resolve::default();
         resolve.push_str("policy.wit", &versioned(POLICY_WIT)).unwrap();
+        resolve.push_str("placement.wit", &versioned(PLACEMENT_WIT)).unwrap();
         let package = resolve.push_str("guest.wit", &versioned(&self.world())).unwrap();
         let world = resolve.select_world(&[package], None).unwrap();
         let mut module = wat::parse_str(versioned(&self.module())).unwrap();
@@ -189,11 +211,10 @@ impl Guest {
     }
 
     fn world(&self) -> String {
-        let ours = |interface| format!("apportion:policy/{interface}@{VERSION}");
-        let mut items = vec![format!("import {};", ours("host"))];
+        let mut items = vec![format!("import {};", qualified("host"))];
         items.extend(self.imports.iter().map(|(interface, _)| format!("import {interface};")));
         let exports = self.exports.keys().copied().chain(["plugin"]);
-        items.extend(exports.map(|interface| format!("export {};", ours(interface))));
+        items.extend(exports.map(|interface| format!("export {};", qualified(interface))));
         items.sort();
         items.dedup();
         format!("package test:guest;\nworld guest {{ {} }}\n{OUTSIDE_WIT}", items.join(" "))
@@ -216,10 +237,15 @@ impl Guest {
 
 const LIST: &str = "(param $items i32) (param $count i32)";
 
+fn qualified(interface: &str) -> String {
+    let package = if interface == "placement" { interface } else { "policy" };
+    format!("apportion:{package}/{interface}@{VERSION}")
+}
+
 /// An export that answers through memory, which is all freed once the host has read it.
 /// Backquotes keep its names from being taken for texts.
 fn function(interface: &str, name: &str, parameters: &str, body: &str) -> String {
-    let name = format!("apportion:policy/{interface}@{VERSION}#{name}");
+    let name = format!("{}#{name}", qualified(interface));
     format!(
         "(func (export `{name}`) {parameters} (result i32)
             (local $item i32) (local $answer i32) (local $answers i32) (local $index i32)

@@ -4,6 +4,7 @@ mod cache;
 mod host_imports;
 mod limits;
 mod loading;
+mod placement;
 mod proposals;
 mod recovery;
 mod rig;

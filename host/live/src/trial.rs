@@ -46,6 +46,11 @@ fn sample_question(slot: Slot, needs: Needs) -> anyhow::Result<Question> {
         scheduler.pass(&mut Vec::new())?;
         scheduler.advance_to(scheduler.now() + 10 * MINUTE);
     }
+    if slot == Slot::Placement {
+        // The others are full, and only nodes with room are scored.
+        scheduler.add_node(NodeSpec::new("node-2", resources(8)))?;
+        scheduler.add_node(NodeSpec::new("node-3", resources(16)))?;
+    }
     scheduler.refresh_if_due()?;
     Ok(scheduler.question(slot, needs))
 }

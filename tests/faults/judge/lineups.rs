@@ -105,6 +105,7 @@ impl Judge {
                 Slot::Fairness => ("fairness lie", "arrival-order"),
                 Slot::Vcores => ("vcores lie", "as-asked"),
                 Slot::Victims => ("victims lie", "no-evictions"),
+                Slot::Placement => ("placement lie", "none"),
             };
             let expected = team.next_in_line().map_or(last_resort, |player| &player.name);
             ensure!(answering == expected, "{answering} answers for {slot}, and not {expected}");

@@ -89,7 +89,14 @@ pub struct Flags {
 struct Setting {
     key: String,
     text: String,
-    layer: SettingsLayer,
+    effect: Effect,
+}
+
+#[derive(Clone)]
+enum Effect {
+    Layer(SettingsLayer),
+    /// The same as the slot's own flag.
+    Policy(Slot, PolicyChoice),
 }
 
 /// One value of one flag.
@@ -97,7 +104,8 @@ struct Setting {
 enum Value<'a> {
     Policy(Slot, &'a PolicyChoice),
     Backfill(Backfill),
-    Setting(&'a Setting),
+    /// With the text that gave it.
+    Setting(&'a str, &'a SettingsLayer),
     Cluster(&'a Path),
     Queues(&'a Path),
     QueueBy(&'a str),
@@ -111,7 +119,7 @@ impl Value<'_> {
         match self {
             Self::Policy(_, choice) => choice.to_string(),
             Self::Backfill(mode) => backfill_name(mode).to_owned(),
-            Self::Setting(setting) => setting.text.clone(),
+            Self::Setting(text, _) => text.to_owned(),
             Self::Cluster(path) | Self::Queues(path) | Self::Policies(path) => {
                 path.display().to_string()
             }
@@ -186,7 +194,7 @@ impl Flags {
             match *value {
                 Value::Policy(slot, choice) => _ = workload.policies.insert(slot, choice.clone()),
                 Value::Backfill(mode) => workload.settings.backfill = mode,
-                Value::Setting(setting) => setting.layer.apply(&mut workload.settings),
+                Value::Setting(_, layer) => layer.apply(&mut workload.settings),
                 Value::Load(load) => scale_to_load(workload, load)?,
                 Value::Topology(choice) => set_topology(workload, choice, &self.topology)?,
                 Value::Cluster(_) | Value::Queues(_) | Value::QueueBy(_) | Value::Policies(_) => {}
@@ -201,7 +209,12 @@ impl Flags {
             self.slots.iter().map(|(slot, it)| (slot.to_string(), Value::Policy(slot, it)));
         let values = policies
             .chain(self.backfill.iter().map(|it| ("backfill".into(), Value::Backfill(*it))))
-            .chain(self.set.iter().map(|it| (format!("set {}", it.key), Value::Setting(it))))
+            .chain(self.set.iter().map(|it| match &it.effect {
+                Effect::Layer(layer) => {
+                    (format!("set {}", it.key), Value::Setting(&it.text, layer))
+                }
+                Effect::Policy(slot, choice) => (slot.to_string(), Value::Policy(*slot, choice)),
+            }))
             .chain(self.cluster.iter().map(|it| ("cluster".into(), Value::Cluster(it))))
             .chain(self.queues.iter().map(|it| ("queues".into(), Value::Queues(it))))
             .chain(self.queue_by.iter().map(|it| ("queue-by".into(), Value::QueueBy(it))))
@@ -238,11 +251,12 @@ fn read_options(values: &[Value<'_>]) -> read::Options {
 
 fn parse_setting(text: &str) -> Result<Setting, String> {
     let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
-    Ok(Setting {
-        key: key.trim().to_owned(),
-        text: text.to_owned(),
-        layer: SettingsLayer::of(key.trim(), value.trim())?,
-    })
+    let (key, value) = (key.trim(), value.trim());
+    let effect = match Slot::ALL.into_iter().find(|slot| slot.spec().name == key) {
+        Some(slot) => Effect::Policy(slot, value.parse()?),
+        None => Effect::Layer(SettingsLayer::of(key, value)?),
+    };
+    Ok(Setting { key: key.to_owned(), text: text.to_owned(), effect })
 }
 
 fn parse_load(text: &str) -> Result<f64, String> {

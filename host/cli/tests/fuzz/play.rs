@@ -50,6 +50,7 @@ impl Loader for StandIns {
             Slot::Fairness => "deficit",
             Slot::Vcores => "threaded",
             Slot::Victims => "most-excess",
+            Slot::Placement => "least-stranded",
         };
         BuiltIns.load(slot, &PolicyChoice::built_in(name))
     }

@@ -5,6 +5,7 @@ mod clients;
 mod devices;
 mod explain;
 mod metrics;
+mod placement_slot;
 mod process;
 mod reload;
 mod simulated;
