@@ -40,9 +40,15 @@ export async function explanation({ params: { job }, status, signal }) {
 /** @param {Story["jobs"][number]} job @param {number} now */
 function story({ queue, user, submitted, waiting_tasks, placed_tasks, waits }, now) {
   const asks = waits?.asks ?? {};
-  const request = resourcesOf([asks]).map(
-    (resource) => `${amount(resource, asks[resource])} ${resource}`,
-  );
+  const names = resourcesOf([asks]);
+  // A flavor is a part of its resource, and must not read as more.
+  const flavorsOf = (/** @type {string} */ plain) =>
+    names
+      .filter((name) => name.startsWith(`${plain}@`))
+      .map((name) => ` (${amount(name, asks[name])} of it ${name.slice(plain.length + 1)})`);
+  const request = names
+    .filter((name) => !name.includes("@"))
+    .map((name) => `${amount(name, asks[name])} ${name}${flavorsOf(name).join("")}`);
   return html`<article>
     <p class="verdict">
       ${waits ? html`${reasonBadge(waits.reason.kind)} It waits because ${waits.reason.text}.` : html`${badge("running", "good")} Nothing of it waits.`}

@@ -93,10 +93,16 @@ impl Arguments {
             cluster,
             queue_by,
             columns: self.columns.clone(),
-            flavors: self.flavors(),
             ..read::Options::default()
         };
-        let workload = read::live_workload(path, &read_options, defaults.settings.refresh)?;
+        let read_with = |flavors| {
+            let options = read::Options { flavors, ..read_options.clone() };
+            read::live_workload(path, &options, defaults.settings.refresh)
+        };
+        let workload = match (read_with(None), self.flavors()) {
+            (Err(_), flavors @ Some(_)) => read_with(flavors)?,
+            (workload, _) => workload?,
+        };
         let options = Options {
             settings: workload.settings.clone(),
             policies: workload.policies.clone(),

@@ -3,10 +3,11 @@
 use std::fmt::{self, Display, Formatter, Write};
 
 use apportion_admin::bodies::{
-    Account, Contest, ExplainedJob, GangRoom, Limit, NoEviction, NodeTally, Place, Units, Waits,
+    Account, Contest, ExplainedJob, GangRoom, Limit, NoEviction, NodeTally, Place, Resources,
+    Units, Waits,
 };
 use apportion_config::{duration, quantity};
-use apportion_core::{Millis, SECOND};
+use apportion_core::{Millis, SECOND, split_flavor};
 use apportion_live::report::Removal;
 
 use super::is_control;
@@ -90,9 +91,8 @@ impl Story<'_> {
 
 fn tell_waits(f: &mut Formatter<'_>, waits: &Waits, now: f64) -> fmt::Result {
     say!(f, "It waits because {}.", waits.reason.text)?;
-    let asks = waits.asks.iter().map(|(name, &units)| format!("{} {name}", amount(name, units)));
     if !waits.asks.is_empty() {
-        say!(f, "To go on, it needs {}.", asks.collect::<Vec<_>>().join(", "))?;
+        say!(f, "To go on, it needs {}.", needs(&waits.asks))?;
     }
     if let Some(NoEviction { reason, until }) = &waits.preemption {
         let when = until.map(|at| format!(" It may ask in {}.", span((at - now).ceil())));
@@ -158,6 +158,19 @@ fn deciding_key(leader: &Place, follower: &Place) -> &'static str {
 
 fn keys(Place { tier, key, tie, .. }: &Place) -> String {
     format!("tier {tier}, key {key}, tie {tie}")
+}
+
+/// A flavor is a part of its resource, and must not read as more.
+fn needs(asks: &Resources) -> String {
+    let need = |(name, &units): (&String, &Units)| {
+        let flavors = asks.iter().filter_map(|(other, &units)| {
+            let (_, flavor) = split_flavor(other).filter(|(plain, _)| plain == name)?;
+            Some(format!(" ({} of it {flavor})", amount(other, units)))
+        });
+        format!("{} {name}{}", amount(name, units), flavors.collect::<String>())
+    };
+    let plain = asks.iter().filter(|(name, _)| split_flavor(name).is_none());
+    plain.map(need).collect::<Vec<_>>().join(", ")
 }
 
 fn amount(resource: &str, units: Units) -> String {

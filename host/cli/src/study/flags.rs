@@ -240,7 +240,7 @@ fn read_options(values: &[Value<'_>]) -> read::Options {
             Value::Queues(path) => options.queues = Some(path.to_owned()),
             Value::QueueBy(column) => options.queue_by = Some(column.to_owned()),
             Value::Policies(path) => options.policies = Some(path.to_owned()),
-            Value::Setting(Setting { layer, .. }) if layer.flavors.is_some() => {
+            Value::Setting(_, layer) if layer.flavors.is_some() => {
                 options.flavors.clone_from(&layer.flavors);
             }
             _ => {}

@@ -1,6 +1,6 @@
 //! Quotas by the model of a GPU.
 
-use apportion_tests::simulation::{Folder, scenario};
+use apportion_tests::simulation::Folder;
 
 const FLAVORS: &str = "flavors: {gpu: model}";
 
@@ -99,10 +99,10 @@ fn slips_are_named() {
 #[test]
 fn a_share_is_bounded_by_the_flavors_that_are_open() {
     let text = format!("{FLAVORS}{TWO_MODELS}").replace("tasks: 3", "tasks: 6");
-    let text = text.rsplit_once('\n').unwrap().0;
-    assert_eq!(scenario(text, &[]).summary["makespan"], 2 * 86400);
+    // Vision has 24 of the 32 GPUs for two days, and then speech has 8 for two more.
+    let text = text.replace("1h", "2d");
     let compare = ["compare", "w.yaml", "--backfill", "none", "--backfill", "easy", "--json"];
     let result = Folder::with("w.yaml", text).run(&compare).json();
     let overall = &result["variants"][0]["measures"]["overall"];
-    assert_eq!((&overall["share_distance"], &overall["utilisation"]), (&0.0.into(), &0.75.into()));
+    assert_eq!((&overall["share_distance"], &overall["utilisation"]), (&0.0.into(), &0.5.into()));
 }

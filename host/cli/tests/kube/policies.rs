@@ -1,6 +1,7 @@
 //! Policies change under a running scheduler, which can also be tried without effect.
 
 use apportion_tests::control_plane::{ControlPlane, pod_path};
+use apportion_tests::guests::Guest;
 use apportion_tests::objects::{node, pod};
 use apportion_tests::server::{Folder, built_in, wait_for};
 use serde_json::Value;
@@ -56,4 +57,19 @@ fn a_bad_or_missing_kubeconfig_is_a_clear_error() {
         output.fails(2, &[&format!("{file}: cannot be used as a kubeconfig")]);
     }
     folder.run(&serve).fails(2, &["no cluster to schedule", "--kubeconfig"]);
+}
+
+#[test]
+#[ignore = "needs the Kubernetes programs in APPORTION_KUBE_BIN"]
+fn a_pod_that_the_placement_policy_refuses_says_so() {
+    let cluster = ControlPlane::start();
+    cluster.folder.put("policies/mine.wasm", Guest::named("mine").score_each("").build());
+    cluster.folder.put("policies/policies.yaml", "placement: mine.wasm");
+    cluster.create(node("only", 1));
+    let scheduler = cluster.schedule(&[]);
+    cluster.create(pod("shunned", 1));
+    assert!(cluster.until_waiting("shunned", "RefusedByPolicy").contains("placement policy"));
+    cluster.folder.put("policies/policies.yaml", "placement: best-fit");
+    cluster.until_bound("shunned");
+    assert!(!scheduler.stop().contains("ERROR"));
 }

@@ -88,3 +88,16 @@ fn a_server_does_not_start_with_a_flavor_uncapped() {
     let folder = Folder::new(CLUSTER).and("policies/queues.yaml", CAPPED);
     folder.launch(&[]).end().fails(2, &["queues.yaml", "`gpu@H100`"]);
 }
+
+#[test]
+fn a_workloads_queues_may_rely_on_the_directorys_flavors() {
+    let more =
+        "  - {name: third, queue: lab, resources: {gpu: 1}, selector: {model: H100}, duration: 1}
+queues: [{name: lab, resources: {max: {gpu@H100: 3.5}}}]";
+    let folder = Folder::new(&format!("{CLUSTER}{more}")).and("policies/policies.yaml", FLAVORS);
+    let server = folder.serve(&[]);
+    server.until("/v1/jobs?reason=queue-full", |it| it["total"] == 1);
+    let story = folder.run(&["explain", "third", "--server", &server.url("")]).text();
+    assert!(story.contains("root.lab is at its maximum of gpu@H100"), "{story}");
+    assert!(story.contains("it needs 1 gpu (1 of it H100)."), "{story}");
+}

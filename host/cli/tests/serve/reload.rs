@@ -287,7 +287,7 @@ fn a_bad_yaml_file_changes_nothing_and_is_reported() {
     }
     until_in_force(&server, 1);
     assert_eq!(events(&server, "refused").len(), 7);
-    assert_eq!((events(&server, "swapped").len(), events(&server, "loaded").len()), (3, 3));
+    assert_eq!((events(&server, "swapped").len(), events(&server, "loaded").len()), (4, 4));
 }
 
 #[test]

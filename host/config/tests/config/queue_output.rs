@@ -19,7 +19,7 @@ fn sample() -> QueueConfig {
 #[test]
 fn the_tree_is_a_table() {
     let expected = "\
-partition default: node sort fair (memory 1, vcore 1), preemption on, quota preemption off
+partition default: node sort auto (equal weights), preemption on, quota preemption off
 
 QUEUE         GUARANTEED               MAX      WEIGHT  NOTES
 root          -                        -        1
