@@ -15,17 +15,24 @@ pub struct Tools {
 pub fn tools(slot: Slot) -> &'static Tools {
     match slot {
         Slot::Fairness => &Tools {
-            world: "fairness",
+            world: "apportion:policy/fairness-policy@0.1.0",
             probe: probe::fairness::PROBE,
             cases: cases::fairness::CASES,
         },
-        Slot::Vcores => {
-            &Tools { world: "vcores", probe: probe::vcores::PROBE, cases: cases::vcores::CASES }
-        }
-        Slot::Victims | Slot::Placement => &Tools {
-            world: "victim-inputs",
+        Slot::Vcores => &Tools {
+            world: "apportion:policy/vcores-policy@0.1.0",
+            probe: probe::vcores::PROBE,
+            cases: cases::vcores::CASES,
+        },
+        Slot::Victims => &Tools {
+            world: "apportion:policy/victim-inputs-policy@0.1.0",
             probe: probe::victims::PROBE,
             cases: cases::victims::CASES,
+        },
+        Slot::Placement => &Tools {
+            world: "apportion:placement/placement-policy@0.1.0",
+            probe: probe::placement::PROBE,
+            cases: cases::placement::CASES,
         },
     }
 }

@@ -201,8 +201,13 @@ pub struct Listed {
 impl Listed {
     pub fn check_order(&self, actual: &[usize], names: &Names<'_>, outcome: &mut Outcome) {
         if self.positions != actual {
-            outcome.differs(self.line, &self.key, names.show(&self.positions), names.show(actual));
+            self.missed(names.show(actual), names, outcome);
         }
+    }
+
+    /// For when there is no plain list to compare.
+    pub fn missed(&self, actual: impl Display, names: &Names<'_>, outcome: &mut Outcome) {
+        outcome.differs(self.line, &self.key, names.show(&self.positions), actual);
     }
 
     pub fn check_set(&self, actual: &[usize], names: &Names<'_>, outcome: &mut Outcome) {

@@ -24,6 +24,7 @@ use super::{CaseKind, Examinee, Outcome, Question, failed, first_missing, standi
 pub const CASES: CaseKind = CaseKind {
     marks: &["jobs", "queues"],
     keys: &["jobs", "queues", "capacity", "now"],
+    refuses_items: false,
     read: |case, expect| Ok(Box::new(Ranking::read(case, expect)?)),
 };
 

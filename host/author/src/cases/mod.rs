@@ -6,6 +6,8 @@ mod cluster;
 mod expect;
 pub(crate) mod fairness;
 mod outcome;
+pub(crate) mod placement;
+mod room;
 mod scenario;
 mod shares;
 mod standing;
@@ -53,6 +55,8 @@ pub(crate) struct CaseKind {
     /// A case of this kind has at least one of these keys.
     marks: &'static [&'static str],
     keys: &'static [&'static str],
+    /// Whether its `refused` names some of its items, rather than what is wrong with the settings.
+    refuses_items: bool,
     read: ReadCase,
 }
 
@@ -139,12 +143,14 @@ impl Case {
 
         let has = |key| fields.get(key).is_some();
         let with = |keys: &[&str]| node.fields(&[&own[..], keys].concat());
-        let question: Box<dyn Question> = if expect.get("refused").is_some() {
+        let kind = CaseKind::of(&kinds, has);
+        let refuses_items = kind.is_some_and(|kind| kind.refuses_items);
+        let question: Box<dyn Question> = if expect.get("refused").is_some() && !refuses_items {
             with(&[])?;
             Box::new(Refusal::read(expect)?)
         } else if has("scenario") {
             Box::new(scenario::Scenario::read(with(scenario::KEYS)?, expect)?)
-        } else if let Some(kind) = CaseKind::of(&kinds, has) {
+        } else if let Some(kind) = kind {
             (kind.read)(with(kind.keys)?, expect)?
         } else {
             let marks = kinds.iter().flat_map(|kind| kind.marks).map(|key| format!("`{key}`"));

@@ -23,6 +23,7 @@ use super::{CaseKind, Examinee, Outcome, Question, failed, first_missing};
 pub const CASES: CaseKind = CaseKind {
     marks: &["processors"],
     keys: &["processors", "request", "queues", "capacity", "now"],
+    refuses_items: false,
     read: |case, expect| Ok(Box::new(Grants::read(case, expect)?)),
 };
 

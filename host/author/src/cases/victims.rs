@@ -20,6 +20,7 @@ use super::{CaseKind, Examinee, Outcome, Question, failed, first_missing};
 pub const CASES: CaseKind = CaseKind {
     marks: &["candidates"],
     keys: &["asking", "candidates", "nodes", "queues", "capacity", "now"],
+    refuses_items: false,
     read: |case, expect| Ok(Box::new(Harms::read(case, expect)?)),
 };
 

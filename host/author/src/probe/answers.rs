@@ -3,23 +3,31 @@
 use std::any::Any;
 
 /// One for each item of the call.
-pub struct Answers(Box<dyn List>);
+pub struct Answers {
+    list: Box<dyn List>,
+    /// Whether they leave a task no node to take.
+    pub refuse_all: bool,
+}
 
 impl Answers {
     pub fn new<T: PartialEq + 'static>(all: Vec<T>, word: fn(&T) -> String) -> Self {
-        Self(Box::new(Typed { all, word }))
+        Self { list: Box::new(Typed { all, word }), refuse_all: false }
+    }
+
+    pub fn refusing_all_if(self, refuse_all: bool) -> Self {
+        Self { refuse_all, ..self }
     }
 
     pub fn text(&self, position: usize) -> String {
-        self.0.text(position)
+        self.list.text(position)
     }
 
     pub fn agrees(&self, position: usize, others: &Self, other_position: usize) -> bool {
-        self.0.agrees(position, &*others.0, other_position)
+        self.list.agrees(position, &*others.list, other_position)
     }
 
     pub fn first_difference(&self, others: &Self) -> Option<usize> {
-        (0..self.0.len().max(others.0.len())).find(|&at| !self.agrees(at, others, at))
+        (0..self.list.len().max(others.list.len())).find(|&at| !self.agrees(at, others, at))
     }
 }
 

@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use apportion_core::policy::{Claimants, Id, Needs, Policy, Subject, View};
+use fastrand::Rng;
 
 use super::instance::Reply;
 use super::witness::Witness;
@@ -33,6 +34,11 @@ pub trait Input {
 
     /// The ids that come with an item, its own first.
     fn subjects_of(&self, position: usize) -> Vec<Id>;
+
+    /// With other ids for its items, if the host takes one item's answer for those like it.
+    fn renumbered(&self, _ids: &[Id]) -> Option<Rc<dyn Input>> {
+        None
+    }
 
     /// Makes the call, and judges the answers as the host does.
     fn put_to(&self, policy: &mut Policy, view: &Arc<View>) -> Reply;
@@ -106,6 +112,18 @@ impl Call {
         let mut view = View::clone(&self.view);
         view.standings = Arc::new(standings.collect());
         Self { view: Arc::new(view), input: self.input.showing(shown) }
+    }
+
+    /// The same, had its items been given other ids.
+    pub fn renumbered(&self, random: &mut Rng) -> Option<Self> {
+        let ids: Vec<Id> = (0..self.items()).map(|_| random.u64(..)).collect();
+        let input = self.input.renumbered(&ids)?;
+        let mut view = View::clone(&self.view);
+        for (at, id) in ids.into_iter().enumerate() {
+            let subject = self.view.subject(self.input.subjects_of(at)[0])?;
+            view.introduce(id, Arc::new(subject.clone()));
+        }
+        Some(Self { view: Arc::new(view), input })
     }
 
     /// The same, had nobody set this label.

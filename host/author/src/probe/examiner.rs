@@ -15,7 +15,7 @@ use super::instance::{self, Candidate, Failure, Reply};
 use super::labels::{LabelPlan, MOST_SINGLE_KEYS};
 use super::report::SlotReport;
 use super::scenes::{Scene, USUAL_START, stories};
-use super::slot::Traits;
+use super::slot::{Load, Traits};
 use super::stage::Stage;
 use super::witness::Witness;
 use crate::slots::tools;
@@ -42,6 +42,9 @@ pub struct Examiner<'a> {
     deadline: Instant,
     scenes: usize,
     findings: Vec<Finding>,
+    /// A finding, unless it goes on to accept something.
+    first_refusal: Option<Finding>,
+    has_accepted: bool,
     /// After a failure, or an answer that cannot be repeated, more calls would only show it again.
     is_over: bool,
 }
@@ -62,16 +65,25 @@ impl<'a> Examiner<'a> {
             deadline: Instant::now() + TIME_LIMIT,
             scenes: 0,
             findings: Vec::new(),
+            first_refusal: None,
+            has_accepted: false,
             is_over: false,
         })
     }
 
     pub fn run(mut self) -> Result<Outcome> {
-        for story in stories() {
-            let mut scenes = story.scenes.into_iter();
-            self.follow(story.start, |_| scenes.next())?;
+        // Devices come second, since a policy that is made for them must do without them too.
+        let needs_devices = tools(self.candidate.slot).probe.load == Load::Devices;
+        for has_devices in [false].into_iter().chain(needs_devices.then_some(true)) {
+            for story in stories() {
+                let mut scenes = story.scenes.into_iter();
+                self.follow(story.start, has_devices, |_| scenes.next())?;
+            }
         }
-        self.follow(USUAL_START, LabelPlan::next_scene)?;
+        self.follow(USUAL_START, needs_devices, LabelPlan::next_scene)?;
+        if !(self.is_over || self.has_accepted) {
+            self.findings.extend(self.first_refusal.take());
+        }
 
         let Self { candidate, manifest, traits, declared, labels, scenes, mut findings, .. } = self;
         findings.iter_mut().for_each(|finding| finding.slot = Some(candidate.slot.to_string()));
@@ -89,12 +101,13 @@ impl<'a> Examiner<'a> {
     fn follow(
         &mut self,
         start: i64,
+        has_devices: bool,
         mut next: impl FnMut(&mut LabelPlan) -> Option<Scene>,
     ) -> Result<()> {
         if self.is_over {
             return Ok(());
         }
-        let mut stage = Stage::new(start, self.random.fork())?;
+        let mut stage = Stage::new(start, has_devices, self.random.fork())?;
         let mut veteran = self.candidate.start()?;
         while !self.is_over
             && let Some(scene) = next(&mut self.labels)
@@ -132,6 +145,11 @@ impl<'a> Examiner<'a> {
             Ok(answers) => answers,
             Err(failure) => return self.explain_failure(scene, call, failure),
         };
+        self.has_accepted |= !answers.refuse_all;
+        if !self.has_accepted && self.first_refusal.is_none() {
+            let witness = self.witness(scene, call, Some(0));
+            self.first_refusal = Some(Finding::refuses_all(call.function(), witness));
+        }
         if !self.suspects.is_empty() {
             let shown = [self.declared.as_slice(), &self.suspects].concat();
             if self.candidate.ask(veteran, call, &shown).as_ref() != Ok(&answers) {
@@ -169,12 +187,40 @@ impl<'a> Examiner<'a> {
                 .line(how, other);
             self.findings.push(Finding::batch(call.function(), witness));
         }
+        self.try_other_ids(veteran, scene, call, &answers)
+    }
+
+    fn try_other_ids(
+        &mut self,
+        veteran: &mut Policy,
+        scene: &Scene,
+        call: &Call,
+        answers: &Answers,
+    ) -> Result<()> {
+        if self.is_over || self.has_found(Kind::NodeId) {
+            return Ok(());
+        }
+        // A generator of its own leaves the scenes the same whatever is found.
+        let Some(twin) = call.renumbered(&mut self.random.clone()) else { return Ok(()) };
+        let others = match self.candidate.ask(veteran, &twin, &self.declared) {
+            Ok(others) => others,
+            Err(failure) => return self.explain_failure(scene, &twin, failure),
+        };
+        if let Some(at) = answers.first_difference(&others) {
+            let witness = (self.witness(scene, call, Some(at)))
+                .line("with its id", answers.text(at))
+                .line("with another", others.text(at));
+            self.findings.push(Finding::node_id(call.function(), witness));
+        }
         Ok(())
     }
 
+    fn has_found(&self, kind: Kind) -> bool {
+        self.findings.iter().any(|finding| finding.kind == kind)
+    }
+
     fn other_batches(&mut self, scene: &Scene, call: &Call) -> Vec<(Vec<usize>, &'static str)> {
-        let is_known = self.findings.iter().any(|finding| finding.kind == Kind::Batch);
-        if is_known || !call.is_divisible() {
+        if self.has_found(Kind::Batch) || !call.is_divisible() {
             return Vec::new();
         }
         let mut positions: Vec<usize> = (0..call.items()).rev().collect();
@@ -210,7 +256,9 @@ impl<'a> Examiner<'a> {
         if let Some(import) = called.first().filter(|_| self.suspects.contains(&Optional::Clock)) {
             self.suspects.retain(|&it| it != Optional::Clock);
             let witness = self.witness(scene, call, None);
-            self.findings.push(Finding::clock_call(call.function(), import, witness));
+            let finding =
+                if self.traits.is_pure { Finding::has_no_clock } else { Finding::clock_call };
+            self.findings.push(finding(call.function(), import, witness));
         }
     }
 

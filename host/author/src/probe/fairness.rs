@@ -12,11 +12,11 @@ use super::answers::Answers;
 use super::call::{Call, Input, Optional, needs_to_see};
 use super::instance::{Failure, Reply};
 use super::scenes::Scene;
-use super::slot::{Probe, Traits};
+use super::slot::{Load, Probe, Traits};
 use super::stand_in::{StandIn, consult};
 use super::witness::{Witness, listed, number, optional};
 
-pub const PROBE: Probe = Probe { traits, take_down, needs_evictions: false };
+pub const PROBE: Probe = Probe { traits, take_down, load: Load::Plain };
 
 fn traits(policy: &Policy) -> Traits {
     let divides = matches!(policy, Policy::Fairness(policy) if policy.divides());

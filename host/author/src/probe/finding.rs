@@ -29,10 +29,16 @@ pub enum Kind {
     CallOrder,
     Batch,
     Undeclared,
+    Impure,
+    NodeId,
+    RefusesAll,
 }
 
 const SURVIVE: &str = "Answer for this input too, within the budgets. Whoever submits a job chooses \
     its labels and sizes, and one fault takes the policy out of service.";
+
+const BE_PURE: &str = "Declare no needs, and score from the request, the node and the typical \
+    requests alone. Put what changes with time in a node's labels.";
 
 impl Finding {
     fn new(kind: Kind, problem: impl Into<String>, advice: impl Into<String>) -> Self {
@@ -93,6 +99,30 @@ impl Finding {
             answers from different calls.";
         Self::new(Kind::Batch, "an answer depends on the rest of the list", advice)
             .seen(function, witness)
+    }
+
+    pub(super) fn node_id(function: &'static str, witness: Witness) -> Self {
+        let advice = "Use an id only to ask the host for a label or a name. The host asks about \
+            one of equal nodes, and takes that answer for them all.";
+        Self::new(Kind::NodeId, "an answer depends on the value of the node's id", advice)
+            .seen(function, witness)
+    }
+
+    pub(super) fn refuses_all(function: &'static str, witness: Witness) -> Self {
+        let advice = "Give a score to the nodes that a task may take; a refusal binds. If those \
+            need a label with some value, name it with --label-value.";
+        Self::new(Kind::RefusesAll, "it refused every node, so no task would start", advice)
+            .seen(function, witness)
+    }
+
+    pub(super) fn needy(slot: Option<Slot>, cause: &LoadCause) -> Self {
+        let finding = Self::new(Kind::Impure, format!("it {cause}"), BE_PURE);
+        Self { slot: slot.map(|it| it.to_string()), ..finding }
+    }
+
+    pub(super) fn has_no_clock(function: &'static str, import: &str, witness: Witness) -> Self {
+        let problem = format!("it calls `{import}`, but has no clock in this slot");
+        Self::new(Kind::Impure, problem, BE_PURE).seen(function, witness)
     }
 
     pub(super) fn clock_call(function: &'static str, import: &str, witness: Witness) -> Self {

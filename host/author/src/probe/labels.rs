@@ -6,6 +6,7 @@ use apportion_config::wording::quoted;
 use apportion_core::{DAY, Labels, SECOND};
 
 use super::Options;
+use super::props::POOL;
 use super::scenes::{Labelling, Scene, Twist, USUAL_START};
 
 /// Further keys are met only in the mixed scenes.
@@ -73,7 +74,8 @@ impl LabelPlan {
     /// A key may be asked for only where another has some value, so its scenes keep those labels.
     pub fn learn(&mut self, asked: BTreeSet<String>, during: &Scene) {
         for key in asked {
-            if self.keys.contains(&key) {
+            // Only the probe's own selectors lead a policy to that one.
+            if key == POOL || self.keys.contains(&key) {
                 continue;
             }
             if self.keys.len() < MOST_SINGLE_KEYS {

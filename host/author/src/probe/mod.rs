@@ -8,6 +8,8 @@ pub(crate) mod fairness;
 mod finding;
 mod instance;
 mod labels;
+pub(crate) mod placement;
+mod props;
 mod rate;
 mod report;
 mod scenes;
@@ -81,11 +83,13 @@ fn check_slot(
     let candidate = Candidate::new(compiled, slot, &options.settings);
     let mut outcome = Examiner::new(candidate, options)?.run()?;
     if outcome.findings.is_empty() {
-        match rate::measure(compiled, slot, &options.settings)? {
+        match rate::measure(slot, Some((compiled, &options.settings)))? {
             Ok(allocations_per_second) => {
                 let default = slot.spec().default;
-                let component = builtins::get(default).expect("a default is built in");
-                let baseline = rate::measure(&runtime.compile(default, component)?, slot, &[])??;
+                // A slot that is empty by default has no built-in of that name.
+                let built_in = builtins::get(default).map(|it| runtime.compile(default, it));
+                let built_in = built_in.transpose()?;
+                let baseline = rate::measure(slot, built_in.as_ref().map(|it| (it, &[][..])))??;
                 outcome.slot.rate = Some(Rate {
                     allocations_per_second,
                     baseline: default.to_owned(),
@@ -106,6 +110,7 @@ fn check_slot(
 fn as_finding(error: anyhow::Error, slot: Option<Slot>) -> anyhow::Result<Finding> {
     match error.downcast_ref::<LoadError>().map(|error| &error.cause) {
         Some(cause @ LoadCause::ForbiddenImport(_)) => Ok(Finding::forbidden_import(cause)),
+        Some(cause @ LoadCause::Impure(_)) => Ok(Finding::needy(slot, cause)),
         Some(LoadCause::Faulted(cause)) => Ok(Finding::at_start(slot, cause)),
         _ => Err(error),
     }

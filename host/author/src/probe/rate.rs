@@ -10,23 +10,26 @@ use apportion_core::*;
 use apportion_wasm::{Compiled, Limits};
 
 use super::scenes::USUAL_START;
+use super::slot::Load;
 use crate::slots::tools;
 
 const NODES: usize = 100;
 const CORES_PER_NODE: usize = 10;
+const GPU: &str = "gpu";
+const GPUS_PER_NODE: Amount = 8;
 const QUEUES: usize = 20;
 const WAITING_JOBS: usize = 1000;
 const JOBS_PER_ROUND: usize = 100;
 const DURATION: Duration = Duration::from_millis(300);
 
-/// Allocations a second of processor time, or the fault that stopped the run.
+/// Allocations a second of processor time, or the fault that stopped the run. With no policy and
+/// its settings, the slot stays empty.
 pub fn measure(
-    compiled: &Compiled,
     slot: Slot,
-    settings: &[(String, String)],
+    policy: Option<(&Compiled, &[(String, String)])>,
 ) -> Result<Result<f64, Fault>> {
-    let policy = compiled.start(slot, settings, Limits::default())?.policy;
-    let cluster = Cluster::new(policy, tools(slot).probe.needs_evictions);
+    let started = policy.map(|(it, settings)| it.start(slot, settings, Limits::default()));
+    let cluster = Cluster::new(started.transpose()?.map(|it| it.policy), tools(slot).probe.load);
     match cluster.and_then(Cluster::run) {
         Ok(rate) => Ok(Ok(rate)),
         Err(error) => error.downcast().map(Err),
@@ -37,7 +40,8 @@ struct Cluster {
     scheduler: Scheduler,
     /// Whether new jobs get their room by eviction, rather than from jobs that end.
     evicts: bool,
-    task: TaskSpec,
+    /// Each job has one, in turn.
+    tasks: Vec<TaskSpec>,
     /// The jobs that end next come first.
     running: VecDeque<JobId>,
     urgent: Vec<JobId>,
@@ -46,7 +50,7 @@ struct Cluster {
 
 impl Cluster {
     /// Full, with jobs waiting.
-    fn new(policy: Policy, evicts: bool) -> Result<Self> {
+    fn new(policy: Option<Policy>, load: Load) -> Result<Self> {
         let amounts = |cores: usize| -> Quantities {
             let cores = cores as Amount;
             [(VCORE.to_owned(), cores * 1000), (MEMORY.to_owned(), cores << 32)].into()
@@ -60,18 +64,33 @@ impl Cluster {
         };
         let teams = (0..QUEUES).map(|number| QueueSpec::named(format!("team-{number}")));
         scheduler.set_queues(&QueueSpec::root(teams.chain([urgent]).collect()))?;
-        for number in 0..NODES {
-            scheduler.add_node(NodeSpec::new(format!("node-{number}"), amounts(CORES_PER_NODE)))?;
+        let (mut capacity, mut shapes) = (amounts(CORES_PER_NODE), vec![amounts(1)]);
+        if load == Load::Devices {
+            capacity.insert(GPU.to_owned(), GPUS_PER_NODE * DEVICE);
+            let shape = |number: Amount| {
+                let (memory, gpu) = ((1 + number % 4) << 30, number % 5 * DEVICE / 4);
+                let own = [(MEMORY.to_owned(), memory), (GPU.to_owned(), gpu)];
+                amounts(1).into_iter().chain(own).collect()
+            };
+            shapes = (0..4 * 5).map(shape).collect();
         }
-        let request = Request { resources: amounts(1), threads: Some(1), ..Request::default() };
-        let task = TaskSpec { estimate: Some(HOUR), ..TaskSpec::new(Arc::new(request)) };
+        for number in 0..NODES {
+            scheduler.add_node(NodeSpec::new(format!("node-{number}"), capacity.clone()))?;
+        }
+        let task = |resources| {
+            let request = Request { resources, threads: Some(1), ..Request::default() };
+            TaskSpec { estimate: Some(HOUR), ..TaskSpec::new(Arc::new(request)) }
+        };
+        let (evicts, tasks) = (load == Load::Evictions, shapes.into_iter().map(task).collect());
         let (running, urgent) = Default::default();
-        let mut cluster = Self { scheduler, evicts, task, running, urgent, submitted: 0 };
+        let mut cluster = Self { scheduler, evicts, tasks, running, urgent, submitted: 0 };
         for _ in 0..NODES * CORES_PER_NODE + WAITING_JOBS {
             cluster.submit(None)?;
         }
         cluster.pass()?;
-        cluster.scheduler.set_policy(policy);
+        if let Some(policy) = policy {
+            cluster.scheduler.set_policy(policy);
+        }
         // The first ranking of all that waits is no part of the steady state.
         cluster.round()?;
         Ok(cluster)
@@ -117,7 +136,7 @@ impl Cluster {
             submitted: self.scheduler.now(),
             ..JobSpec::default()
         })?;
-        self.scheduler.add_tasks(job, &self.task, 1)?;
+        self.scheduler.add_tasks(job, &self.tasks[number % self.tasks.len()], 1)?;
         Ok(job)
     }
 

@@ -12,8 +12,17 @@ pub struct Probe {
     pub(super) traits: fn(&Policy) -> Traits,
     /// The calls that such a policy would get from a scheduler that has played the scene.
     pub(super) take_down: fn(&mut Scheduler, Traits, &Scene, &mut Rng) -> Result<Vec<Call>>,
-    /// Whether the policy is asked only when jobs get their room by eviction.
-    pub(super) needs_evictions: bool,
+    pub(super) load: Load,
+}
+
+/// The work that makes a scheduler ask such a policy all that it can be asked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Load {
+    Plain,
+    /// Jobs get their room by eviction, rather than from jobs that end.
+    Evictions,
+    /// Tasks of many shapes share devices, so that few nodes are alike.
+    Devices,
 }
 
 /// What a policy says of itself that has a meaning in some slots only.
@@ -22,4 +31,6 @@ pub struct Traits {
     pub scope: Option<Scope>,
     pub divides: bool,
     pub inputs: Option<VictimInputs>,
+    /// Whether it may declare no needs, and so never has a clock.
+    pub is_pure: bool,
 }

@@ -1,44 +1,37 @@
 //! Plays scenes in the real scheduler and takes down its calls, so that a policy is never blamed
 //! for a state that cannot arise.
 
-use std::sync::Arc;
-
 use anyhow::Result;
-use apportion_config::limits::MAX_TIME;
 use apportion_core::*;
 use fastrand::Rng;
 
 use super::call::Call;
 use super::fairness;
-use super::scenes::{Labelling, Scene, Twist};
+use super::props::{CORE, Props, flavors};
+use super::scenes::{Scene, Twist};
 use super::slot::{Probe, Traits};
-
-const GIB: Amount = 1 << 30;
-const CORE: Amount = 1000;
-const GPU: &str = "nvidia.com/gpu";
-const UNPROVIDED: &str = "example.com/fpga";
-const LEAVES: [&str; 3] = ["root.research.models", "root.research.data", "root.web"];
-const CROWD_QUEUES: usize = 64;
-const CROWD_JOBS: usize = 128;
 
 pub struct Stage {
     scheduler: Scheduler,
     jobs: Vec<JobId>,
     nodes: Vec<NodeId>,
+    has_devices: bool,
     random: Rng,
 }
 
 impl Stage {
-    pub fn new(start: Millis, random: Rng) -> Result<Self> {
-        let settings = Settings { always_share: true, preemption: false, ..Settings::default() };
+    pub fn new(start: Millis, has_devices: bool, random: Rng) -> Result<Self> {
+        let flavors = if has_devices { flavors() } else { Flavors::new() };
+        let settings =
+            Settings { always_share: true, preemption: false, flavors, ..Settings::default() };
         let scheduler = Scheduler::new(settings, fairness::needing_everything(), start)?;
-        Ok(Self { scheduler, jobs: Vec::new(), nodes: Vec::new(), random })
+        Ok(Self { scheduler, jobs: Vec::new(), nodes: Vec::new(), has_devices, random })
     }
 
     /// Replaces all jobs and nodes, and reconfigures the queues. The calls show all that is optional.
     pub fn play(&mut self, scene: &Scene, probe: &Probe, traits: Traits) -> Result<Vec<Call>> {
         self.clear()?;
-        let mut props = Props { scene, random: self.random.fork() };
+        let mut props = Props { scene, has_devices: self.has_devices, random: self.random.fork() };
         let scheduler = &mut self.scheduler;
         let mut queues = props.queues();
         scheduler.set_queues(&queues)?;
@@ -83,152 +76,5 @@ impl Stage {
         }
         self.jobs.drain(..).try_for_each(|job| self.scheduler.remove_job(job))?;
         Ok(self.nodes.drain(..).try_for_each(|node| self.scheduler.remove_node(node))?)
-    }
-}
-
-/// Makes up the queues, nodes and jobs of one scene.
-struct Props<'a> {
-    scene: &'a Scene,
-    random: Rng,
-}
-
-impl Props<'_> {
-    fn is(&self, twist: Twist) -> bool {
-        self.scene.twist == twist
-    }
-
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.random.usize(..choices.len())]
-    }
-
-    fn pause(&mut self) -> Millis {
-        let pace = self.scene.twist.pace();
-        pace + self.random.i64(0..=pace)
-    }
-
-    fn jobs_in_wave(&self) -> usize {
-        match self.scene.twist {
-            Twist::Crowd => CROWD_JOBS,
-            _ if self.scene.is_thorough => 2 * LEAVES.len(),
-            _ => LEAVES.len(),
-        }
-    }
-
-    fn labels(&mut self) -> Labels {
-        match &self.scene.labels {
-            Labelling::Alike(labels) => labels.clone(),
-            Labelling::Mixed { keys, values } => {
-                let mut draw = || values.get(self.random.usize(..values.len() * 5 / 4)).cloned();
-                keys.iter().filter_map(|key| Some((key.clone(), draw()?))).collect()
-            }
-        }
-    }
-
-    /// So many cores and gibibytes, at the scene's scale.
-    fn amounts(&self, cores: f64, gibibytes: Amount) -> Quantities {
-        let (core, gibibyte) = match self.scene.twist {
-            Twist::Huge => (CORE << 22, GIB << 21),
-            Twist::Tiny => (1, 1),
-            _ => (CORE, GIB),
-        };
-        let cores = (cores * core as f64) as Amount;
-        [(VCORE.to_owned(), cores), (MEMORY.to_owned(), gibibytes * gibibyte)].into()
-    }
-
-    fn queue(&mut self, name: &str, guaranteed_cores: f64, children: Vec<QueueSpec>) -> QueueSpec {
-        let mut guaranteed = self.amounts(guaranteed_cores, 2 * guaranteed_cores as Amount);
-        if self.is(Twist::NoGuarantees) {
-            guaranteed.clear();
-        }
-        let weight = match self.scene.twist {
-            Twist::Huge => 1_000_000 * UNIT_WEIGHT,
-            Twist::Tiny => 1,
-            _ => self.pick(&[500, UNIT_WEIGHT, 3 * UNIT_WEIGHT]),
-        };
-        let (properties, is_parent) = (self.labels(), !children.is_empty());
-        QueueSpec { guaranteed, weight, properties, is_parent, children, ..QueueSpec::named(name) }
-    }
-
-    /// `models` always runs past its guarantee, so that there are tasks to evict.
-    fn queues(&mut self) -> QueueSpec {
-        let [data, web] = [(); 2].map(|()| self.pick(&[1.0, 4.0, 20.0]));
-        let leaves = vec![self.queue("models", 1.0, vec![]), self.queue("data", data, vec![])];
-        let mut top = vec![
-            self.queue("research", 1.0 + data, leaves),
-            self.queue("web", web, vec![]),
-            self.queue("idle", 2.0, vec![]),
-        ];
-        top[1].max = self.amounts(24.0, 96);
-        if self.is(Twist::UnprovidedResource) {
-            top[0].guaranteed.insert(UNPROVIDED.to_owned(), CORE);
-            top[1].max.insert(GPU.to_owned(), 0);
-        } else if self.is(Twist::Crowd) {
-            top.extend((0..CROWD_QUEUES).map(|it| self.queue(&format!("team-{it}"), 1.0, vec![])));
-        }
-        QueueSpec { properties: self.labels(), ..QueueSpec::root(top) }
-    }
-
-    fn nodes(&mut self) -> Vec<NodeSpec> {
-        let processors: &[(f64, f64, u32)] = match self.scene.twist {
-            Twist::NoNodes => &[],
-            Twist::Huge => &[(16.0, 100.0, 256), (32.0, 1.0, 2)],
-            Twist::Tiny => &[(16.0, 0.001, 1), (32.0, 1.0, 2), (1.0, 1.0, 2), (0.0, 1.0, 1)],
-            Twist::Crowd => &[(256.0, 1.0, 1), (512.0, 1.5, 2), (384.0, 0.8, 4)],
-            _ => &[(16.0, 1.0, 1), (32.0, 1.5, 2), (8.0, 0.8, 4)],
-        };
-        let node = |(number, &(cores, speed, threads_per_core)): (usize, &(f64, f64, u32))| {
-            let mut resources = self.amounts(cores, 4 * cores as Amount);
-            if self.is(Twist::ExtraResources) && number > 0 {
-                resources.extend([(GPU.to_owned(), 8 * CORE), ("storage".to_owned(), 900 * GIB)]);
-            }
-            let (name, labels) = (format!("node-{number}"), Arc::new(self.labels()));
-            NodeSpec { name, resources, speed, threads_per_core, labels }
-        };
-        processors.iter().enumerate().map(node).collect()
-    }
-
-    fn job(&mut self, number: usize, submitted: Millis) -> JobSpec {
-        let queue = match self.scene.twist {
-            Twist::Crowd => format!("root.team-{}", number % CROWD_QUEUES),
-            _ => LEAVES[number % LEAVES.len()].to_owned(),
-        };
-        let user = self.pick(&["user-a", "user-b", "user-c"]);
-        JobSpec {
-            name: format!("job-{number}").into(),
-            queue: queue.into(),
-            user: (!self.is(Twist::NothingOptional)).then(|| user.into()),
-            labels: Arc::new(self.labels()),
-            submitted,
-            gang: if number % 4 == 2 { 2 } else { 0 },
-            ..JobSpec::default()
-        }
-    }
-
-    fn task(&mut self, number: usize) -> TaskSpec {
-        let (cores, gibibytes) = (self.pick(&[1.0, 2.5, 4.0]), self.pick(&[1, 4, 12]));
-        let mut resources = self.amounts(cores, gibibytes);
-        match (self.scene.twist, number % 4) {
-            (Twist::ExtraResources, 1 | 3) => _ = resources.insert(GPU.to_owned(), CORE),
-            (Twist::Tiny, 1) => _ = resources.remove(VCORE),
-            (Twist::Tiny, 2) => _ = resources.remove(MEMORY),
-            (Twist::Tiny, 3) => resources.clear(),
-            _ => {}
-        }
-        let (priority, estimate, grace, threads) = match self.scene.twist {
-            Twist::Huge => ([i32::MAX, i32::MIN][number / 3 % 2], MAX_TIME, 365 * DAY, 1_000_000),
-            Twist::Tiny => (-1, (number / 3 % 2) as Millis, 0, 1),
-            // Some estimates run out before the scene ends, and some tasks are nearly done.
-            _ => (
-                self.pick(&[-5, 0, 0, 10, 1000]),
-                self.pick(&[10 * MINUTE, 100 * MINUTE, 150 * MINUTE, DAY]),
-                self.pick(&[0, 30 * SECOND]),
-                self.pick(&[1, 2, 8]),
-            ),
-        };
-        let is_told = !self.is(Twist::NothingOptional);
-        let request =
-            Request { resources, threads: is_told.then_some(threads), ..Request::default() };
-        let estimate = is_told.then_some(estimate);
-        TaskSpec { priority, estimate, grace, ..TaskSpec::new(Arc::new(request)) }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
 use apportion_config::wording::quoted;
+use apportion_wasm::builtins;
 
 use super::{Budgets, Finding, Kind, Rate, Report, SlotReport, Use};
 
@@ -70,6 +71,9 @@ impl Display for Finding {
             Kind::CallOrder => "call order",
             Kind::Batch => "batch",
             Kind::Undeclared => "undeclared",
+            Kind::Impure => "impure",
+            Kind::NodeId => "node id",
+            Kind::RefusesAll => "refuses all",
         };
         let place: Vec<_> = [self.slot.as_deref(), self.function].into_iter().flatten().collect();
         let place =
@@ -101,11 +105,15 @@ fn plain(text: &str) -> String {
 
 /// Language runtimes import dozens of WASI's interfaces, so those go by their packages.
 fn imports(names: &[String]) -> String {
-    let has_host = names.iter().any(|name| name.starts_with("apportion:policy/host@"));
+    let has = |interface| names.iter().any(|name| name.starts_with(interface));
     let wasi = names.iter().filter_map(|name| Some(name.strip_prefix("wasi:")?.split_once('/')?.0));
     let packages: Vec<_> = wasi.collect::<BTreeSet<_>>().into_iter().collect();
     let wasi = format!("WASI {} (they grant no access)", packages.join(", "));
-    let parts = [has_host.then_some("host"), (!packages.is_empty()).then_some(&wasi)];
+    let parts = [
+        has("apportion:policy/host@").then_some("host"),
+        has("apportion:placement/demand@").then_some("demand"),
+        (!packages.is_empty()).then_some(&wasi),
+    ];
     listed(&parts.into_iter().flatten().collect::<Vec<_>>())
 }
 
@@ -121,7 +129,10 @@ fn rate(rate: &Rate, evicts: bool) -> String {
         0.0 => "it let no job start on the made-up cluster".to_owned(),
         _ => format!("{} allocations a second{how}", count(own)),
     };
-    format!("{own} (the built-in `{}`: {})", rate.baseline, count(baseline))
+    match builtins::get(&rate.baseline) {
+        Some(_) => format!("{own} (the built-in `{}`: {})", rate.baseline, count(baseline)),
+        None => format!("{own} (with no policy: {})", count(baseline)),
+    }
 }
 
 fn peak(it: Use, shown: fn(f64) -> String) -> String {

@@ -12,11 +12,11 @@ use super::answers::Answers;
 use super::call::{Call, Input, Optional};
 use super::instance::{Failure, Reply};
 use super::scenes::Scene;
-use super::slot::{Probe, Traits};
+use super::slot::{Load, Probe, Traits};
 use super::stand_in::{StandIn, consult};
 use super::witness::{Witness, number, optional};
 
-pub const PROBE: Probe = Probe { traits: |_| Traits::default(), take_down, needs_evictions: false };
+pub const PROBE: Probe = Probe { traits: |_| Traits::default(), take_down, load: Load::Plain };
 
 /// A scene has more requests than are worth asking about.
 fn take_down(

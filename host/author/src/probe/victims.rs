@@ -12,11 +12,11 @@ use super::answers::Answers;
 use super::call::{Call, Input, Optional};
 use super::instance::{Failure, Reply};
 use super::scenes::{Scene, Twist};
-use super::slot::{Probe, Traits};
+use super::slot::{Load, Probe, Traits};
 use super::stand_in::{StandIn, consult};
 use super::witness::{Witness, listed, number, optional};
 
-pub const PROBE: Probe = Probe { traits, take_down, needs_evictions: true };
+pub const PROBE: Probe = Probe { traits, take_down, load: Load::Evictions };
 
 fn traits(policy: &Policy) -> Traits {
     let inputs = if let Policy::Victims(policy) = policy { Some(policy.inputs()) } else { None };

@@ -8,6 +8,7 @@ use include_dir::{Dir, DirEntry, File};
 use wit_parser::{Resolve, WorldId};
 
 pub const INTERFACE: &str = include_str!("../../wit/0.1.0/policy.wit");
+pub const PLACEMENT_INTERFACE: &str = include_str!("../../wit/placement-0.1.0/placement.wit");
 
 pub struct Project {
     /// Absolute, so that it means the same to a tool that runs elsewhere.
@@ -52,7 +53,8 @@ impl Project {
 
     /// Puts the interface where `wit/world.wit` finds it.
     pub fn vendor_interface(&self) -> Result<()> {
-        self.vendor("wit/deps/apportion-policy/policy.wit", INTERFACE)
+        self.vendor("wit/deps/apportion-policy/policy.wit", INTERFACE)?;
+        self.vendor("wit/deps/apportion-placement/placement.wit", PLACEMENT_INTERFACE)
     }
 
     /// The one world in `wit/`.

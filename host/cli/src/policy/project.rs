@@ -19,7 +19,8 @@ pub struct New {
     /// rust, python, js, go or c
     #[arg(long, default_value = "rust", value_parser = parse_language)]
     lang: Language,
-    #[arg(long, help = any_slot(""), default_value = "fairness", value_parser = parse_slot)]
+    #[arg(long, visible_alias = "slot", help = any_slot(""))]
+    #[arg(default_value = "fairness", value_parser = parse_slot)]
     kind: Slot,
 }
 

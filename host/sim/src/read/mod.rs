@@ -27,7 +27,7 @@ use crate::workload::Workload;
 use limits::MAX_TRACE_BYTES;
 use overrides::Overrides;
 pub(crate) use overrides::sets_a_tree;
-pub use scenario::parse_start;
+pub use scenario::{parse_start, read_selector};
 
 /// What the command line adds to a workload.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -17,6 +17,9 @@ static SDK: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates/go/sdk");
 /// Both a folder of the project and an import path.
 const GENERATED: &str = "apportion/internal/generated";
 const EXPORTS: &str = "exports/wit_exports";
+/// Those of the interface, each with worlds that between them have all of it.
+const PACKAGES: [(&str, &[&str]); 2] =
+    [("policy", &["shares", "vcores", "victim-inputs"]), ("placement", &["placement"])];
 /// The first with `go:wasmexport`.
 const OLDEST_MINOR: u32 = 24;
 const RECOMMENDED: &str = "1.26.8";
@@ -77,13 +80,16 @@ impl Toolchain for Go {
 }
 
 fn with_every_kind(mut resolve: Resolve) -> Result<(Resolve, WorldId)> {
-    let version = (resolve.package_names.keys())
-        .find(|package| package.namespace == "apportion" && package.name == "policy")
-        .and_then(|package| package.version.as_ref())
-        .context("wit/deps lacks the package `apportion:policy`")?;
-    let includes = ["shares", "vcores", "victim-inputs"]
-        .map(|kind| format!("include apportion:policy/{kind}-policy@{version};"))
-        .concat();
+    let mut includes = String::new();
+    for (name, kinds) in PACKAGES {
+        let version = (resolve.package_names.keys())
+            .find(|package| package.namespace == "apportion" && package.name == name)
+            .and_then(|package| package.version.as_ref())
+            .with_context(|| format!("wit/deps lacks the package `apportion:{name}`"))?;
+        for kind in kinds {
+            includes += &format!("include apportion:{name}/{kind}-policy@{version};");
+        }
+    }
     let text = format!("package apportion:sdk; world every-kind {{ {includes} }}");
     let package = resolve.push_str("every-kind.wit", &text)?;
     let world = resolve.select_world(&[package], None)?;
@@ -95,8 +101,9 @@ fn use_sdk(source: &str, exported: &[String]) -> String {
     let source = source
         .replace("go.bytecodealliance.org/pkg/wit/runtime", "apportion/internal/abi")
         .replace("go.bytecodealliance.org/pkg/wit/types", "apportion/internal/values");
-    exported.iter().fold(source, |source, interface| {
-        let package = format!("export_apportion_policy_{}", interface.replace('-', "_"));
+    let each = PACKAGES.iter().flat_map(|(name, _)| exported.iter().map(move |it| (name, it)));
+    each.fold(source, |source, (name, interface)| {
+        let package = format!("export_apportion_{name}_{}", interface.replace('-', "_"));
         source.replace(
             &format!("\"{GENERATED}/exports/{package}\""),
             &format!("{package} \"apportion/internal/exports\""),

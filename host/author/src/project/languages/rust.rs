@@ -8,7 +8,7 @@ use include_dir::{Dir, include_dir};
 use serde_json::Value;
 
 use super::Toolchain;
-use crate::project::folder::INTERFACE;
+use crate::project::folder::{INTERFACE, PLACEMENT_INTERFACE};
 use crate::project::{Project, component, tool};
 
 static SDK: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rust-sdk");
@@ -38,6 +38,7 @@ impl Toolchain for Rust {
         }
         project.vendor("sdk/Cargo.toml", SDK_MANIFEST)?;
         project.vendor("sdk/wit/0.1.0/policy.wit", INTERFACE)?;
+        project.vendor("sdk/wit/placement-0.1.0/placement.wit", PLACEMENT_INTERFACE)?;
         project.vendor_all(&SDK, "sdk/src")
     }
 

@@ -102,6 +102,33 @@ typedef struct {
 apportion_inputs policy_reads(void);
 #endif
 
+#ifdef APPORTION_EXPORTS_PLACEMENT
+typedef exports_apportion_placement_placement_request_t apportion_placement_request;
+typedef exports_apportion_placement_placement_node_t apportion_node;
+typedef exports_apportion_placement_placement_device_t apportion_device;
+typedef apportion_placement_demand_typical_request_t apportion_typical;
+typedef apportion_placement_demand_list_typical_request_t apportion_typicals;
+typedef bindings_list_u32_t apportion_positions;
+
+// Fills in one node's score, whatever the others are. The lowest wins, and the host's order breaks
+// ties. False refuses the node.
+bool policy_score(const apportion_placement_request *request, const apportion_node *node,
+                  double *score);
+
+// The positions of the resources that are devices, such as GPUs.
+apportion_positions apportion_device_resources(void);
+// What has been asked for of late, the most common first. There may be none. They are good until
+// the request's edition changes, so change nothing in them.
+apportion_typicals apportion_typical_requests(const apportion_placement_request *request);
+// Whether the node has the labels that such a task asks for.
+bool apportion_admits(const apportion_typical *typical, const apportion_node *node);
+// How many of its devices of this resource nothing uses.
+double apportion_whole_devices(const apportion_node *node, size_t resource);
+// The same once the task is placed.
+double apportion_whole_devices_after(const apportion_node *node,
+                                     const apportion_placement_request *request, size_t resource);
+#endif
+
 // ---- Settings, for policy_configure only. A value that cannot be parsed refuses the load.
 
 const char *apportion_setting(const char *key, const char *fallback);

@@ -86,3 +86,18 @@ exports_apportion_policy_victim_inputs_inputs_t exports_apportion_policy_victim_
            (inputs.queue_excess ? EXPORTS_APPORTION_POLICY_VICTIM_INPUTS_INPUTS_QUEUE_EXCESS : 0);
 }
 #endif
+
+#ifdef APPORTION_EXPORTS_PLACEMENT
+void exports_apportion_placement_placement_score(
+    apportion_placement_request *request, exports_apportion_placement_placement_list_node_t *nodes,
+    bindings_list_option_f64_t *ret) {
+    const void *arguments = apportion_scratch_mark();
+    ret->len = nodes->len;
+    ret->ptr = apportion_allocate(ret->len, sizeof *ret->ptr);
+    for (size_t i = 0; i < ret->len; i++) {
+        ret->ptr[i].is_some = policy_score(request, &nodes->ptr[i], &ret->ptr[i].val);
+        apportion_scratch_free(arguments);
+    }
+    end_call();
+}
+#endif

@@ -12,6 +12,8 @@ const char *apportion_text(bindings_string_t string);
 void *apportion_scratch_mark(void);
 // Frees the scratch memory that is newer than the mark; with NULL, all of it.
 void apportion_scratch_free(const void *mark);
+// Takes what is newer than the mark out of scratch memory, and frees what the last call took.
+void apportion_scratch_set_aside(const void *mark);
 // Makes all scratch memory so far permanent.
 void apportion_scratch_keep(void);
 

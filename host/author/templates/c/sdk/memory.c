@@ -11,6 +11,7 @@ typedef struct block {
 } block;
 
 static block *newest;
+static block *aside;
 
 static _Noreturn void out_of_memory(void) {
     (void)fputs("out of memory\n", stderr);
@@ -42,11 +43,25 @@ void *apportion_scratch_mark(void) {
     return newest;
 }
 
+static void free_down_to(block **list, const void *mark) {
+    while (*list != mark) {
+        block *older = (*list)->older;
+        free(*list);
+        *list = older;
+    }
+}
+
 void apportion_scratch_free(const void *mark) {
+    free_down_to(&newest, mark);
+}
+
+void apportion_scratch_set_aside(const void *mark) {
+    free_down_to(&aside, NULL);
     while (newest != mark) {
-        block *older = newest->older;
-        free(newest);
-        newest = older;
+        block *moved = newest;
+        newest = moved->older;
+        moved->older = aside;
+        aside = moved;
     }
 }
 

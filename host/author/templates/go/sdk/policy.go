@@ -1,8 +1,8 @@
 // Package apportion is for writing scheduling policies.
 //
 // A policy is a main package that calls [Export] from init, with a function that returns a
-// [Fairness], [Shares], [Vcores] or [Victims]. Which of them the host can call is set by
-// wit/world.wit, and wit/deps/apportion-policy/policy.wit describes every field.
+// [Fairness], [Shares], [Vcores], [Victims] or [Placement]. Which of them the host can call is set
+// by wit/world.wit, and the files in wit/deps describe every field.
 package apportion
 
 import (
@@ -89,6 +89,7 @@ func init() {
 		serveShares(policy)
 		serveVcores(policy)
 		serveVictims(policy)
+		servePlacement(policy)
 		manifest := policy.Manifest()
 		return values.Ok[plugin.Manifest, string](plugin.Manifest{
 			Name:        manifest.Name,

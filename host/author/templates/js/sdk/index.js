@@ -1,7 +1,14 @@
 // Write scheduling policies for Apportion.
 //
 // `policy.js` calls `fairnessPolicy`, `vcoresPolicy` or `victimsPolicy`, and exports the parts of
-// the result that `wit/world.wit` names.
+// the result that `wit/world.wit` names. `placementPolicy` comes from `placement.js`, which only a
+// world with that slot can import.
+
+/**
+ * @template Rules
+ * @typedef {import("./plugin.js").Definition<Rules>} Definition
+ */
+/** @typedef {import("./plugin.js").Declarations} Declarations */
 
 export * as host from "apportion:policy/host@0.1.0";
 export * from "./claimant.js";

@@ -1,30 +1,13 @@
 // Connects a policy's functions, each about one thing, to the component's exports.
 
-import { Settings, SettingsError } from "./settings.js";
+import { pluginOf } from "./plugin.js";
 
 /** @import { Claimant } from "./claimant.js" */
+/** @import { Declarations, Definition } from "./plugin.js" */
 /** @typedef {import("apportion:policy/vcores@0.1.0").Grant} Grant */
 /** @typedef {import("apportion:policy/vcores@0.1.0").Processor} Processor */
 /** @typedef {import("apportion:policy/vcores@0.1.0").Request} Request */
 /** @typedef {import("apportion:policy/victims@0.1.0").Task} Task */
-
-/**
- * @template Rules
- * @typedef {object} Definition
- * @property {string} name
- * @property {string} version
- * @property {string} [description]
- * @property {(settings: Settings) => Rules} configure A `SettingsError` refuses the settings, and
- *   so does any setting that is not read. The host may replace an instance at any time, so the
- *   rules should keep no state.
- */
-
-/**
- * @typedef {object} Declarations
- * @property {import("apportion:policy/plugin@0.1.0").Needs} [needs] What is not declared reads as
- *   zero, and costs the host nothing.
- * @property {import("apportion:policy/plugin@0.1.0").Scope} [scope] `tree` by default.
- */
 
 /**
  * The lowest `tier` goes first, then `key`, then `tie`, then the earliest arrival.
@@ -123,34 +106,4 @@ export function victimsPolicy(definition) {
   /** @type {typeof import("apportion:policy/victim-inputs@0.1.0")} */
   const victimInputs = { reads: () => rules.inputs ?? { asking: true, queueExcess: true } };
   return { plugin: pluginOf(definition, (it) => (rules = it)), victims, victimInputs };
-}
-
-/**
- * @template {Declarations} Rules
- * @param {Definition<Rules>} definition
- * @param {(rules: Rules) => void} keep
- * @returns {typeof import("apportion:policy/plugin@0.1.0")}
- */
-function pluginOf(definition, keep) {
-  return {
-    configure(given) {
-      try {
-        const settings = new Settings(given);
-        const rules = definition.configure(settings);
-        settings.refuseUnknown();
-        keep(rules);
-        const { name, version, description = "" } = definition;
-        return {
-          name,
-          version,
-          description,
-          needs: rules.needs ?? {},
-          scope: rules.scope ?? "tree",
-        };
-      } catch (error) {
-        // The bindings take a thrown string for a refusal, and an `Error` for a fault.
-        throw error instanceof SettingsError ? error.message : error;
-      }
-    },
-  };
 }

@@ -1,7 +1,8 @@
 """Write scheduling policies for Apportion.
 
-`policy.py` defines a class called `Policy` that extends `fairness.Fairness`, `vcores.Vcores` or
-`victims.Victims`. A module of this package can be imported only if `wit/world.wit` has its kind.
+`policy.py` defines a class called `Policy` that extends `fairness.Fairness`, `vcores.Vcores`,
+`victims.Victims` or `placement.Placement`. A module of this package can be imported only if
+`wit/world.wit` has its kind.
 """
 
 from wit_world.exports.plugin import Needs, Scope

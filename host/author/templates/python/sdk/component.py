@@ -17,6 +17,7 @@ from wit_world.exports.plugin import Manifest
 from .settings import Settings, SettingsError
 
 if TYPE_CHECKING:
+    from . import placement
     from .fairness import Claimant, Place
     from .vcores import Grant, Processor, Request
     from .victims import Harm, Inputs, Task
@@ -68,10 +69,16 @@ class VictimInputs:
         return inputs
 
 
+class Placement:
+    def score(self, request: placement.Request, nodes: list[placement.Node]) -> list[float | None]:
+        scores = (_policy.score(request, node) for node in nodes)
+        return [None if score is None else float(score) for score in scores]
+
+
 def _check_class() -> None:
     """Fails the build, rather than the first call, if the class and the world disagree."""
     bases = {base.__name__ for base in policy.Policy.__mro__}
-    for interface in ("Fairness", "Shares", "Vcores", "Victims"):
+    for interface in ("Fairness", "Shares", "Vcores", "Victims", "Placement"):
         if hasattr(exports, interface) and interface not in bases:
             raise TypeError(f"wit/world.wit exports `{interface.lower()}`: extend `{interface}`")
     if "Shares" in bases and not hasattr(exports, "Shares"):

@@ -32,6 +32,7 @@ use crate::DisplayNames;
 use crate::workload::{HOSTNAME, Workload};
 pub(super) use constraints::read_taints;
 use queues::JobQueues;
+pub use sets::read_selector;
 
 pub(super) fn keys() -> Vec<&'static str> {
     let own = [

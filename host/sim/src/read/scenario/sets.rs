@@ -97,7 +97,7 @@ fn own_tasks(set: Option<Fields<'_>>) -> Result<Option<u32>, InputError> {
     Ok(set.read("tasks", |tasks| tasks.integer(1..=MAX_TASKS))?.or(Some(1)))
 }
 
-fn read_selector(fields: Fields<'_>) -> Result<Selector, InputError> {
+pub fn read_selector(fields: Fields<'_>) -> Result<Selector, InputError> {
     let read = |entry: Node<'_>| {
         let values = entry.one_or_more().into_iter().map(|value| Ok(value.text()?.to_owned()));
         let values: BTreeSet<_> = values.collect::<Result<_, InputError>>()?;

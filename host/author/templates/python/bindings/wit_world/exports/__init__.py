@@ -14,6 +14,7 @@ from ..exports import fairness
 from ..exports import vcores
 from ..exports import victims
 from ..exports import victim_inputs
+from ..exports import placement
 
 class Plugin(Protocol):
 
@@ -81,6 +82,17 @@ class VictimInputs(Protocol):
     def reads(self) -> victim_inputs.Inputs:
         """
         Called once for each instance, after `configure`.
+        """
+        raise NotImplementedError
+
+
+class Placement(Protocol):
+
+    @abstractmethod
+    def score(self, request: placement.Request, nodes: List[placement.Node]) -> List[Optional[float]]:
+        """
+        One finite score for each node, independent of the others. The lowest wins, the host's order
+        breaks ties, and none refuses the node. The same question must always get the same answer.
         """
         raise NotImplementedError
 
