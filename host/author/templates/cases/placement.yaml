@@ -23,6 +23,14 @@ cases:
       - {share: 1, resources: {gpu: 1}}
     expect: {order: [leaves-four, leaves-three, other-model]}
 
+  - name: a fraction takes a shared device rather than the last whole one
+    nodes:
+      - {name: opens-one, capacity: {gpu: 4}, free: {gpu: 1.75}, devices: {gpu: [0.35, 0.4]}}
+      - {name: shares-one, capacity: {gpu: 4}, free: {gpu: 1.75}, devices: {gpu: [0.75]}}
+    request: {gpu: 0.5}
+    typical: [{resources: {gpu: 1}}]
+    expect: {chosen: shares-one}
+
   - name: a setting chooses the label that keeps tasks off a node
     settings: {avoid: retired}
     nodes:

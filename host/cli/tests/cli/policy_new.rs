@@ -19,7 +19,7 @@ fn without_tools(folder: &Folder, arguments: &[&str]) -> Output {
 #[test]
 fn a_project_is_made_without_its_toolchain_and_the_build_says_what_to_install() {
     for (language, source, install) in LANGUAGES {
-        for kind in ["fairness", "vcores", "victims"] {
+        for kind in ["fairness", "vcores", "victims", "placement"] {
             let folder = Folder::new();
             let new = ["policy", "new", "teams/my-rule", "--lang", language, "--kind", kind];
             assert!(without_tools(&folder, &new).text().contains("policy build teams/my-rule"));
@@ -32,6 +32,13 @@ fn a_project_is_made_without_its_toolchain_and_the_build_says_what_to_install() 
                 .fails(2, &["Install it with", install]);
         }
     }
+}
+
+#[test]
+fn the_kind_may_be_called_a_slot() {
+    let folder = Folder::new();
+    folder.run(&["policy", "new", "mine", "--slot", "placement"]).text();
+    assert!(folder.read("mine/src/lib.rs").contains("impl Placement for"));
 }
 
 #[test]

@@ -3,10 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use apportion_core::policy::{
-    Account, Claimant, Claimants, CoreGrant, CoreRequest, Directory, Fairness, Harm, Id, Kind,
-    Place, Processor, Scope, Subject, TaskFacts, Vcores, VictimInputs, Victims, View,
-};
+use apportion_core::policy::*;
 use apportion_tests::output::Output;
 use apportion_tests::paths::repository;
 use apportion_tests::simulation::Folder;
@@ -212,6 +209,40 @@ impl Guest {
             policy.stats()
         });
     }
+
+    /// Typical requests must outlast the call that fetched them, and not their edition.
+    pub fn scores_in_flat_memory(&self) {
+        let settings = [("do".to_owned(), "place".to_owned())];
+        let mut policy = self.compiled.placement(&settings, Limits::default()).unwrap();
+        let node = |id| NodeFacts {
+            id,
+            capacity: vec![8.0, 0.0, 4.0].into(),
+            free: vec![8.0, 0.0, 3.25].into(),
+            devices: [0.5, 0.75].map(|free| DeviceFacts { resource: 2, free, taken: 0.0 }).into(),
+            preference: 0.0,
+        };
+        let request = RequestFacts { resources: vec![1.0, 0.0, 0.0].into() };
+        let (base, mut cores) = (View::clone(&view()), 0.0);
+        assert_flat(|| {
+            for _ in 0..10 {
+                cores += 1.0;
+                let typical = |id: Id| TypicalRequest {
+                    share: 1.0 / 128.0,
+                    resources: vec![cores + id as f64, 0.0, 0.0].into(),
+                    selector: [("rung".into(), ["".into(), id.to_string()].into())].into(),
+                };
+                let (mut view, all) = (base.clone(), JOBS.take(128).map(typical).collect());
+                view.typical = Some(Arc::new(TypicalRequests::new(all)));
+                let view = Arc::new(view);
+                for id in [100, 150, 226] {
+                    let scores =
+                        policy.score(&view, Branch::Main, &request, &[id, id + 1, 500].map(node));
+                    assert_eq!(scores, Ok(vec![Some(2.0 + cores + id as f64), None, Some(2.0)]));
+                }
+            }
+            policy.stats()
+        });
+    }
 }
 
 /// Makes a test of each method that needs no more than the `GUEST` of the calling module.
@@ -224,7 +255,8 @@ macro_rules! tests {
             gets_no_files_or_environment,
             divides_in_flat_memory,
             fits_in_flat_memory,
-            assesses_in_flat_memory
+            assesses_in_flat_memory,
+            scores_in_flat_memory
         );
     };
     ($($method:ident),+) => {$(

@@ -7,6 +7,7 @@ mod every_slot;
 mod go;
 mod interpreted;
 mod js;
+mod placement;
 mod project;
 mod python;
 mod rust;
@@ -14,6 +15,7 @@ mod rust;
 use apportion_tests::paths::{real_data, repository};
 use apportion_tests::simulation::Folder;
 
+use placement::starter_places;
 use project::Project;
 
 fn starter_works(language: &str, kind: &str) {
@@ -54,12 +56,25 @@ fn drf_decides_as_the_built_in(language: &str) {
     }
 }
 
+#[test]
+#[ignore = "needs the language's toolchain"]
+fn the_example_of_prices_passes_its_cases() {
+    example_works("cheapest");
+}
+
+#[test]
+#[ignore = "needs the language's toolchain"]
+fn the_example_of_flavors_passes_its_cases() {
+    example_works("gpu-budgets");
+}
+
 macro_rules! language {
     ($module:ident, $language:literal, $example:literal) => {
         mod $module {
             language!(@test a_new_fairness_policy_works, starter_works($language, "fairness"));
             language!(@test a_new_vcores_policy_works, starter_works($language, "vcores"));
             language!(@test a_new_victims_policy_works, starter_works($language, "victims"));
+            language!(@test a_new_placement_policy_places_as_in_every_language, starter_places($language));
             language!(@test the_example_passes_its_cases, example_works($example));
             language!(@test drf_decides_as_the_built_in, drf_decides_as_the_built_in($language));
         }

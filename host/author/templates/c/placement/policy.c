@@ -1,5 +1,6 @@
 #include "apportion/apportion.h"
 
+#include <math.h>
 #include <string.h>
 
 static const char *avoid;
@@ -26,6 +27,12 @@ bool policy_score(const apportion_placement_request *request, const apportion_no
         if (node->capacity.ptr[at] > 0) {
             room += left[at] / node->capacity.ptr[at];
         }
+    }
+    // Of the shared devices, a task can use only a fraction of one.
+    apportion_positions devices = apportion_device_resources();
+    for (size_t i = 0; i < devices.len; i++) {
+        size_t at = devices.ptr[i];
+        left[at] = fmin(left[at], apportion_whole_devices_after(node, request, at) + 0.999);
     }
     // Room that few tasks could use counts more.
     double shut_out = 0;

@@ -34,6 +34,10 @@ func (p policy) Score(request *apportion.PlacementRequest, node *apportion.Node)
 			room += left[at] / capacity
 		}
 	}
+	// Of the shared devices, a task can use only a fraction of one.
+	for _, at := range apportion.DeviceResources() {
+		left[at] = min(left[at], node.WholeDevicesAfter(request, at)+0.999)
+	}
 	// Room that few tasks could use counts more.
 	shutOut := 0.0
 	for _, typical := range apportion.TypicalRequests(request) {

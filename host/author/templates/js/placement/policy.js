@@ -1,7 +1,13 @@
 // A task goes where it leaves the least room. Room that few tasks could use counts more.
 
 import { host } from "./sdk/index.js";
-import { placementPolicy, admits, typicalRequests } from "./sdk/placement.js";
+import {
+  admits,
+  deviceResources,
+  placementPolicy,
+  typicalRequests,
+  wholeDevicesAfter,
+} from "./sdk/placement.js";
 
 export const { plugin, placement } = placementPolicy({
   name: "{{name}}",
@@ -16,6 +22,10 @@ export const { plugin, placement } = placementPolicy({
         let room = 0;
         for (let at = 0; at < left.length; at++) {
           if (node.capacity[at] > 0) room += left[at] / node.capacity[at];
+        }
+        // Of the shared devices, a task can use only a fraction of one.
+        for (const at of deviceResources()) {
+          left[at] = Math.min(left[at], wholeDevicesAfter(node, request, at) + 0.999);
         }
         let shutOut = 0;
         for (const typical of typicalRequests(request)) {

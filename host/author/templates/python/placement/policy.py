@@ -3,7 +3,15 @@
 from operator import gt
 
 from apportion_policy import Settings, host
-from apportion_policy.placement import Node, Placement, Request, admits, typical_requests
+from apportion_policy.placement import (
+    Node,
+    Placement,
+    Request,
+    admits,
+    device_resources,
+    typical_requests,
+    whole_devices_after,
+)
 
 
 class Policy(Placement):
@@ -22,6 +30,9 @@ class Policy(Placement):
         for amount, capacity in zip(left, node.capacity, strict=True):
             if capacity > 0:
                 room += amount / capacity
+        # Of the shared devices, a task can use only a fraction of one.
+        for at in device_resources():
+            left[at] = min(left[at], whole_devices_after(node, request, at) + 0.999)
         shut_out = 0.0
         for typical in typical_requests(request):
             if any(map(gt, typical.resources, left)) or not admits(typical, node):

@@ -28,8 +28,9 @@ apportion_manifest policy_configure(void) {
         static char buffer[BUFSIZ];
         (void)setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
     }
-    return (apportion_manifest){
-        .name = "every-slot", .needs = {.clock = true, .hold = true}, .scope = APPORTION_FLAT};
+    // A placement policy may need nothing.
+    apportion_needs needs = {.clock = !does("place"), .hold = !does("place")};
+    return (apportion_manifest){.name = "every-slot", .needs = needs, .scope = APPORTION_FLAT};
 }
 
 static int64_t rung(apportion_id subject) {
@@ -113,4 +114,16 @@ bool policy_assess(const apportion_task *asking, const apportion_task *candidate
                  apportion_amount(candidate->resources, APPORTION_MEMORY) +
                  apportion_amount(candidate->resources, 9);
     return harm->tier % 2 == 0;
+}
+
+bool policy_score(const apportion_placement_request *request, const apportion_node *node,
+                  double *score) {
+    apportion_typicals all = apportion_typical_requests(request);
+    *score = apportion_whole_devices(node, apportion_device_resources().ptr[0]);
+    for (size_t i = 0; i < all.len; i++) {
+        if (apportion_admits(&all.ptr[i], node)) {
+            *score += apportion_amount(all.ptr[i].resources, APPORTION_VCORE);
+        }
+    }
+    return rung(node->id) % 2 == 0;
 }

@@ -35,8 +35,12 @@ func configure(settings *apportion.Settings) (*policy, error) {
 	}, nil
 }
 
-func (*policy) Manifest() apportion.Manifest {
+func (p *policy) Manifest() apportion.Manifest {
 	needs := apportion.NeedsClock | apportion.NeedsHold
+	if p.do == "place" {
+		// A placement policy may need nothing.
+		needs = 0
+	}
 	return apportion.Manifest{Name: "every-slot", Needs: needs, Scope: apportion.Flat}
 }
 
@@ -110,4 +114,14 @@ func (*policy) Assess(asking, candidate *apportion.Task) (apportion.Harm, bool) 
 	tier := rung(candidate.Id)
 	cost := asking.Amount(apportion.Vcore) + candidate.Amount(apportion.Memory) + candidate.Amount(9)
 	return apportion.Harm{Tier: tier, Cost: cost}, tier%2 == 0
+}
+
+func (*policy) Score(request *apportion.PlacementRequest, node *apportion.Node) (float64, bool) {
+	score := node.WholeDevices(apportion.DeviceResources()[0])
+	for _, typical := range apportion.TypicalRequests(request) {
+		if typical.Admits(node) {
+			score += typical.Resources[apportion.Vcore]
+		}
+	}
+	return score, rung(node.Id)%2 == 0
 }

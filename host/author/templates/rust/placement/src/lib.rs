@@ -26,14 +26,20 @@ impl Placement for Tightest {
         if host::label(node.id, &self.avoid).is_some_and(|value| value == "true") {
             return None;
         }
-        let left = |at: usize| node.free[at] - request.resources[at];
-        let resources = || 0..node.capacity.len();
-        let room: f64 = resources()
-            .filter(|&at| node.capacity[at] > 0.0)
-            .map(|at| left(at) / node.capacity[at])
-            .sum();
+        let (mut left, mut room) = (node.free.clone(), 0.0);
+        for (at, &capacity) in node.capacity.iter().enumerate() {
+            left[at] -= request.resources[at];
+            if capacity > 0.0 {
+                room += left[at] / capacity;
+            }
+        }
+        // Of the shared devices, a task can use only a fraction of one.
+        for at in host::device_resources().into_iter().map(|at| at as usize) {
+            left[at] = left[at].min(node.whole_devices_after(request, at) + 0.999);
+        }
         let is_shut_out = |typical: &&TypicalRequest| {
-            resources().any(|at| typical.resources[at] > left(at)) || !typical.admits(node)
+            let mut amounts = typical.resources.iter().zip(&left);
+            amounts.any(|(asked, left)| asked > left) || !typical.admits(node)
         };
         let shut_out: f64 = self.typical.with(
             request,

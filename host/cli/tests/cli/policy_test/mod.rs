@@ -1,5 +1,7 @@
 //! `apportion policy test`.
 
+mod placement;
+
 use apportion_tests::guests::{Guest, NEEDS_CLOCK};
 use apportion_tests::output::Output;
 use apportion_tests::paths::repository;

@@ -1,5 +1,7 @@
 //! `apportion policy check`: each kind of finding fires, and sound policies raise none.
 
+mod placement;
+
 use apportion_tests::guests::{Guest, NEEDS_CLOCK, spin};
 use apportion_tests::output::Output;
 use apportion_tests::simulation::Folder;
@@ -129,11 +131,12 @@ fn every_slot_that_is_filled_is_probed() {
         .rank_each(&ask_label("team"))
         .vcores("(local.get $cores)", "")
         .assess_each("")
-        .reads("(i32.const 2)");
+        .reads("(i32.const 2)")
+        .score_by("(f64.const 0)");
     let report = passes(&all);
     let slots = report["slots"].as_array().unwrap();
     let names: Vec<_> = slots.iter().map(|it| &it["slot"]).collect();
-    assert_eq!(names, ["fairness", "vcores", "victims"]);
+    assert_eq!(names, ["fairness", "vcores", "victims", "placement"]);
     assert_eq!(slots[0]["labels"], serde_json::json!(["team"]));
     assert_eq!(slots[2]["inputs"], serde_json::json!(["queue-excess"]));
 }
