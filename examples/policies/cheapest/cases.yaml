@@ -54,6 +54,6 @@ cases:
         - {name: job, count: 5, every: 1s, resources: {cpu: 2}, duration: 1h}
     expect:
       jobs:
-        job-2: {node: spot}
-        job-3: {node: on-demand}
-        job-5: {node: unknown, wait: 0s}
+        job-1: {node: spot}
+        job-2: {node: on-demand}
+        job-4: {node: unknown, wait: 0s}

@@ -30,11 +30,16 @@ fn take_down(
 ) -> Result<Vec<Call>> {
     let (stand_in, calls) = StandIn::<Arguments>::new(Scope::default());
     consult(Policy::Placement(Box::new(stand_in)), scheduler)?;
-    let mut calls: Vec<_> = calls.try_iter().map(Call::new).collect();
     if scene.twist == Twist::Crowd {
-        // It is there for the cost of a call, which one shows.
-        calls.truncate(1);
-    } else if let Some(last) = calls.last().filter(|_| scene.is_thorough).cloned() {
+        // It is there for the cost of the longest call.
+        let longest = calls.try_iter().max_by_key(|(_, it)| it.nodes.len()).map(|(view, it)| {
+            let nodes = it.nodes.iter().cycle().take(apportion_wasm::MAX_BATCH).cloned();
+            Call { view, input: it.about(nodes) }
+        });
+        return Ok(longest.into_iter().collect());
+    }
+    let mut calls: Vec<_> = calls.try_iter().map(Call::new).collect();
+    if let Some(last) = calls.last().filter(|_| scene.is_thorough).cloned() {
         // As for a trial before the first pass. Not last, where a stale answer would be right.
         let mut view = View::clone(&last.view);
         view.typical = Some(Arc::default());

@@ -53,6 +53,6 @@ cases:
         - {name: large, submit: 1m, resources: {cpu: 8}, duration: 1h}
     expect:
       jobs:
-        small-1: {node: node-1}
-        small-2: {node: node-1}
+        small-0: {node: node-0}
+        small-1: {node: node-0}
         large: {wait: 0s}

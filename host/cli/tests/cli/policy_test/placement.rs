@@ -115,9 +115,9 @@ fn typical_requests_come_with_the_most_common_first() {
 fn a_scenario_is_played_with_its_scores_and_refusals() {
     let case = "scenario: {nodes: [{name: huge, resources: {cpu: 16}}, {name: large, resources: {cpu: 8}}, \
         {name: small, resources: {cpu: 4}}], jobs: [{name: job, count: 4, resources: {cpu: 4}, duration: 1h}]}
-        expect: {jobs: {job-1: {node: small}, job-3: {node: large}, job-4: {placed: 1h}}}";
+        expect: {jobs: {job-0: {node: small}, job-2: {node: large}, job-3: {placed: 1h}}}";
     passes(test_guest(&by_free_cores(), case));
-    fails(test("drf", case), &["`placed` of job-4 expected: 1h actual: 0s"]);
+    fails(test("drf", case), &["`placed` of job-3 expected: 1h actual: 0s"]);
 }
 
 #[test]
