@@ -3,6 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+// Only the most common typical requests count, which bounds the cost of a score.
+enum { MOST_TYPICAL = 32 };
+
 static const char *avoid;
 
 apportion_manifest policy_configure(void) {
@@ -37,7 +40,7 @@ bool policy_score(const apportion_placement_request *request, const apportion_no
     // Room that few tasks could use counts more.
     double shut_out = 0;
     apportion_typicals all = apportion_typical_requests(request);
-    for (size_t i = 0; i < all.len; i++) {
+    for (size_t i = 0; i < all.len && i < MOST_TYPICAL; i++) {
         bool too_large = false;
         for (size_t at = 0; at < node->free.len; at++) {
             too_large |= apportion_amount(all.ptr[i].resources, at) > left[at];

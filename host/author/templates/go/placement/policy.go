@@ -8,6 +8,9 @@ func init() { apportion.Export(configure) }
 // A policy is a library, so main never runs.
 func main() {}
 
+// Only the most common typical requests count, which bounds the cost of a score.
+const mostTypical = 32
+
 type policy struct{ avoid string }
 
 func configure(settings *apportion.Settings) (apportion.Placement, error) {
@@ -39,8 +42,8 @@ func (p policy) Score(request *apportion.PlacementRequest, node *apportion.Node)
 		left[at] = min(left[at], node.WholeDevicesAfter(request, at)+0.999)
 	}
 	// Room that few tasks could use counts more.
-	shutOut := 0.0
-	for _, typical := range apportion.TypicalRequests(request) {
+	all, shutOut := apportion.TypicalRequests(request), 0.0
+	for _, typical := range all[:min(len(all), mostTypical)] {
 		tooLarge := false
 		for at, asked := range typical.Resources {
 			tooLarge = tooLarge || asked > left[at]

@@ -9,6 +9,21 @@ import {
   wholeDevicesAfter,
 } from "./sdk/placement.js";
 
+// Only the most common typical requests count, which bounds the cost of a score.
+const MOST_TYPICAL = 32;
+
+/**
+ * It loops by index because the engine is an interpreter, in which callbacks are slow.
+ * @param {Float64Array} asked
+ * @param {number[]} left
+ */
+function fits(asked, left) {
+  for (let at = 0; at < left.length; at++) {
+    if (asked[at] > left[at]) return false;
+  }
+  return true;
+}
+
 export const { plugin, placement } = placementPolicy({
   name: "{{name}}",
   version: "0.1.0",
@@ -18,9 +33,10 @@ export const { plugin, placement } = placementPolicy({
     return {
       score(request, node) {
         if (host.label(node.id, avoid) === "true") return undefined;
-        const left = node.free.map((free, at) => free - request.resources[at]);
+        const left = [];
         let room = 0;
-        for (let at = 0; at < left.length; at++) {
+        for (let at = 0; at < node.free.length; at++) {
+          left.push(node.free[at] - request.resources[at]);
           if (node.capacity[at] > 0) room += left[at] / node.capacity[at];
         }
         // Of the shared devices, a task can use only a fraction of one.
@@ -28,9 +44,9 @@ export const { plugin, placement } = placementPolicy({
           left[at] = Math.min(left[at], wholeDevicesAfter(node, request, at) + 0.999);
         }
         let shutOut = 0;
-        for (const typical of typicalRequests(request)) {
-          const isTooLarge = typical.resources.some((asked, at) => asked > left[at]);
-          if (isTooLarge || !admits(typical, node)) shutOut += typical.share;
+        const all = typicalRequests(request);
+        for (let at = 0; at < all.length && at < MOST_TYPICAL; at++) {
+          if (!fits(all[at].resources, left) || !admits(all[at], node)) shutOut += all[at].share;
         }
         return room * (1 + shutOut);
       },

@@ -13,6 +13,9 @@ from apportion_policy.placement import (
     whole_devices_after,
 )
 
+# Only the most common typical requests count, which bounds the cost of a score.
+MOST_TYPICAL = 32
+
 
 class Policy(Placement):
     name = "{{name}}"
@@ -34,7 +37,7 @@ class Policy(Placement):
         for at in device_resources():
             left[at] = min(left[at], whole_devices_after(node, request, at) + 0.999)
         shut_out = 0.0
-        for typical in typical_requests(request):
+        for typical in typical_requests(request)[:MOST_TYPICAL]:
             if any(map(gt, typical.resources, left)) or not admits(typical, node):
                 shut_out += typical.share
         return room * (1 + shut_out)

@@ -32,7 +32,11 @@ fn scores_must_be_finite_and_one_for_each_node() {
     let last = format!("(i32.shl (i32.sub {RESOURCES} (i32.const 1)) (i32.const 3))");
     let capacity = format!("(f64.load (i32.add (i32.load offset=8 (local.get $item)) {last}))");
     let per_capacity = placement().score_by(&format!("(f64.div (f64.const 1) {capacity})"));
-    finds(&per_capacity, "bad-answer", &["score of inf", "storage", "node-0: capacity ["]);
+    finds(
+        &per_capacity,
+        "bad-answer",
+        &["score of inf", "a resource that no node has", ", 0], free ["],
+    );
     let one = placement().score("(call $list (call $alloc (i32.const 16)) (i32.const 1))");
     finds(&one, "bad-answer", &["wrong length: 1 for 2 nodes"]);
 }

@@ -7,6 +7,9 @@ use apportion_policy::{
     Node, PerEdition, Placement, PlacementRequest, Policy, Settings, TypicalRequest, host,
 };
 
+/// Only the most common typical requests count, which bounds the cost of a score.
+const MOST_TYPICAL: usize = 32;
+
 pub struct Tightest {
     avoid: String,
     typical: PerEdition<Vec<TypicalRequest>>,
@@ -43,7 +46,7 @@ impl Placement for Tightest {
         };
         let shut_out: f64 = self.typical.with(
             request,
-            |all| all,
+            |all| all.into_iter().take(MOST_TYPICAL).collect(),
             |all| all.iter().filter(is_shut_out).map(|it| it.share).sum(),
         );
         Some(room * (1.0 + shut_out))
