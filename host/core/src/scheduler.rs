@@ -126,6 +126,11 @@ impl Scheduler {
         self.index.scores = Scores::new(policy);
     }
 
+    /// A fault that the placement policy made while a wait was explained. The next pass would report it.
+    pub fn take_fault(&mut self) -> Result<(), Fault> {
+        self.index.scores.take_fault()
+    }
+
     /// Add constraints before any task is placed: one is not told of earlier placements.
     pub fn add_constraint(&mut self, constraint: Box<dyn Constraint>) {
         configuration::add_constraint(&mut self.tx(), constraint);

@@ -41,7 +41,7 @@ impl Demand {
         let total =
             |resource: usize| askers().map(|it| it.share * it.resources[resource]).sum::<f64>();
         let (share, amount) = (askers().map(|request| request.share).sum(), total(device));
-        // Other resources may be asked for by some only, and a node that lacks them serves the rest.
+        // Cores and memory only: a node that lacks some other resource still serves most tasks.
         let resources = 0..askers().next()?.resources.len();
         let mean = resources.map(|it| if it < 2 { total(it) / amount } else { 0.0 });
         let mean = Shape::new(share, mean, device);

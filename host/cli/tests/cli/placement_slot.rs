@@ -1,7 +1,7 @@
 //! Choosing a placement policy, in simulations and in a policy directory.
 
 use apportion_tests::guests::{Guest, NEEDS_CLOCK};
-use apportion_tests::simulation::{Folder, Simulation, scenario};
+use apportion_tests::simulation::{Folder, Simulation, TaskRow, scenario};
 use serde_json::json;
 
 /// The host's order spreads these, and `best-fit` packs them.
@@ -68,10 +68,11 @@ jobs:
     let compare =
         "compare w.yaml --placement none --placement best-fit --report r.html --tasks t.csv";
     folder.run(&compare.split(' ').collect::<Vec<_>>()).text();
-    let tasks = folder.read("t.csv");
-    let large =
-        |variant| tasks.lines().find(|it| it.starts_with(variant) && it.contains("large")).unwrap();
-    assert!(large("none").contains(",300") && !large("best-fit").contains(",300"), "{tasks}");
+    let large_placed = |file| {
+        let rows = csv::Reader::from_path(folder.path(file)).unwrap().into_deserialize::<TaskRow>();
+        rows.map(Result::unwrap).find(|row| row.job == "large").unwrap().placed
+    };
+    assert_eq!(["t.1.csv", "t.2.csv"].map(large_placed), [Some(300.0), Some(100.0)]);
     assert_eq!(folder.read("r.html").matches("Built-in for placement").count(), 1);
 }
 
@@ -114,7 +115,7 @@ fn use_and_rollback_go_to_and_from_none() {
 
 #[test]
 fn the_rules_against_fragments_learn_what_a_gpu_needs_beside_it() {
-    // The host's order takes the node with the fewest free GPUs for `cpu`, and strands them.
+    // To the host's order the two are alike, and `cpu` takes all the cores of the first.
     let workload = "
 nodes:
   - {name: lean, resources: {cpu: 8, nvidia.com/gpu: 2}}

@@ -139,6 +139,7 @@ impl Engine {
     /// Returns how soon there will be more to do.
     fn do_chores(&mut self) -> Duration {
         self.publisher.publish_if_due(&self.scheduler, &*self.cluster, self.has_begun);
+        self.heed_fault();
         self.history.save_if_due(&mut self.scheduler, &*self.cluster);
         let inquiry = self.inquiries.is_due().then(|| lock(&self.status.inquiries).pop_front());
         if let Some(inquiry) = inquiry.flatten() {
@@ -158,6 +159,14 @@ impl Engine {
         });
         if is_pass_due {
             self.pass_soon();
+        }
+        self.heed_fault();
+    }
+
+    /// On a quiet cluster, the pass that would report it may be far off.
+    fn heed_fault(&mut self) {
+        if let Err(fault) = self.scheduler.take_fault() {
+            self.fall_back(&fault);
         }
     }
 
@@ -231,7 +240,11 @@ impl Engine {
         }
         self.cluster.carry_out(&mut self.scheduler, &self.decisions, &mut self.started)?;
         witness.report_evictions(self.cluster.spared());
-        while let Err(fault) = self.cluster.report_waits(&mut self.scheduler) {
+        while let Err(fault) = self
+            .cluster
+            .report_waits(&mut self.scheduler)
+            .and_then(|()| self.scheduler.take_fault())
+        {
             self.fall_back(&fault);
         }
         self.started.drain(..).for_each(|start_up| self.status.metrics.count_start_up(start_up));
