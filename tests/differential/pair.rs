@@ -77,7 +77,7 @@ impl Pair {
     pub fn set_placement(&mut self, policy: Option<TestScorer>) {
         let copy = || policy.clone().map(|policy| Box::new(policy) as Box<dyn Scorer>);
         self.core.set_placement(copy());
-        self.reference.placement = copy();
+        self.reference.set_placement(copy());
         self.may_refuse = policy.is_some_and(|policy| policy.refusal != Refusal::Never);
     }
 

@@ -13,7 +13,7 @@ use super::state::{Reservation, Unit};
 const MOST_DOMAINS: usize = 8;
 
 impl Reference {
-    /// Those that are within their limits, and have some right to evict.
+    /// Those that are within their limits, if one of them has some right to evict.
     pub(super) fn askers_for(&mut self, job: usize, unit: &Unit) -> Vec<Asker> {
         let (leaf, is_critical) =
             (self.jobs[job].queue, unit.iter().all(|(terms, _)| terms.is_critical));
@@ -40,11 +40,12 @@ impl Reference {
                 })
             {
                 self.count("askers stopped by a limit");
-            } else if self.could_reclaim(&asker, None) || self.outranks_its_own(&asker) {
+            } else {
                 askers.push(asker);
             }
         }
-        askers
+        let has_rights = |it| self.could_reclaim(it, None) || self.outranks_its_own(it);
+        if askers.iter().any(has_rights) { askers } else { Vec::new() }
     }
 
     /// Where the core may have looked further, its plan is checked and adopted.
@@ -60,7 +61,7 @@ impl Reference {
             let (plan, is_sure) = self.plan(asker, asking, unit);
             is_final &= is_sure;
             own.extend(
-                plan.filter(|it| self.may_take(asker, it))
+                plan.filter(|it| self.may_take(askers, asker, it))
                     .map(|it| (self.standing(asker, *is_wide, &it), it)),
             );
         }
@@ -82,7 +83,7 @@ impl Reference {
             let plan =
                 self.for_layout(asker, asking, claims.clone(), Some(&evicted), &Cell::new(0));
             adopted.extend(
-                plan.filter(|it| self.may_take(asker, it))
+                plan.filter(|it| self.may_take(askers, asker, it))
                     .map(|it| (self.standing(asker, *is_wide, &it), it)),
             );
         }
@@ -125,7 +126,7 @@ impl Reference {
     }
 
     /// Priority alone does not let a task take room that backfill keeps for another job.
-    fn may_take(&self, asker: &Asker, plan: &Plan) -> bool {
+    fn may_take(&self, all: &[Asker], asker: &Asker, plan: &Plan) -> bool {
         let is_coming = plan.claims.iter().any(|it| !self.nodes[it.node].leaving.is_zero());
         let is_in_the_way = |held: &&Reservation| {
             plan.claims.iter().any(|it| held.claims.contains_key(&it.node))
@@ -139,6 +140,6 @@ impl Reference {
         !plan.victims.is_empty()
             || self.is_entitled(asker)
             || others.any(|held| !self.respects(asker, held))
-            || self.could_reclaim(asker, None) && is_coming
+            || all.iter().any(|it| self.could_reclaim(it, None)) && is_coming
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use apportion_core::policy::{Directory, Fairness, Subject, Vcores, Victims};
+use apportion_core::policy::{Directory, Fairness, Scorer, Subject, Vcores, Victims};
 use apportion_core::{
     Backfill, JobSpec, Millis, NodeSpec, Quantities, QueueSpec, Request, Settings, TaskSpec,
     split_flavor,
@@ -51,6 +51,10 @@ impl Reference {
     /// With `None`, nothing more is evicted.
     pub fn set_victims(&mut self, policy: Option<Box<dyn Victims>>) {
         (self.victims, self.must_refresh) = (policy, true);
+    }
+
+    pub fn set_placement(&mut self, policy: Option<Box<dyn Scorer>>) {
+        (self.placement, self.must_refresh) = (policy, true);
     }
 
     /// A queue that is left out stays as it was, so that it drains under its old limits.

@@ -1,12 +1,12 @@
 //! What tasks are charged for the flavors of their nodes, and which flavors a unit may take.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use apportion_core::{Amount, Request, flavor_name, split_flavor};
 
 use super::Reference;
 use super::limits::Cap;
-use super::placement::hardest_first;
+use super::reach::Within;
 use super::state::{Grant, TaskState, Unit};
 use super::vector::Vector;
 
@@ -117,14 +117,14 @@ impl Reference {
     pub(super) fn charge_of(&mut self, job: usize, unit: &Unit) -> Vector {
         let (least, now) =
             (self.least_charge(unit), self.flavors_left(&self.caps_against(job, unit)));
-        if now.is_empty()
-            || unit.iter().all(|part| self.spread(&vec![part.clone()], now.clone()).is_some())
+        if now.iter().all(|(&it, left)| least.get(self.plain(it)) <= *left.max(&0))
+            || self.flavors_when_empty((job, unit), now).is_some()
         {
             return least;
         }
         self.count("jobs stopped on every flavor");
-        let (unit, at_most) = (hardest_first(unit), self.flavors_left_at_most(job));
-        let flavors = self.spread(&unit, at_most).or_else(|| self.spread(&unit, Left::new()));
+        let mut bounds = [self.flavors_left_at_most(job), Left::new()].into_iter();
+        let flavors = bounds.find_map(|left| self.flavors_when_empty((job, unit), left));
         least.plus(&flavors.unwrap_or_default().beyond(&least), 1)
     }
 
@@ -136,49 +136,69 @@ impl Reference {
         Some(named.map_or(0, |it| queue.guaranteed.get(it) - queue.books.will_hold().get(it)))
     }
 
-    /// The flavors to keep off, try after try.
-    pub(super) fn closed_flavors(
+    /// Within each guarantee of flavors, from the leaf up, and last within none.
+    pub(super) fn by_preference(
         &mut self,
-        job: usize,
-        unit: &Unit,
+        (job, unit): (usize, &Unit),
+        base: &Within,
         taken: &Vector,
-    ) -> Vec<BTreeSet<usize>> {
-        let charge = self.least_charge(unit);
-        let closed_under = |queue: usize| -> BTreeSet<usize> {
-            let asked = (0..self.resources.len()).filter(|&it| charge.get(self.plain(it)) > 0);
-            asked
-                .filter(|&it| {
-                    self.guarantee_left(queue, it)
-                        .is_some_and(|left| left < taken.get(it) + charge.get(self.plain(it)))
-                })
-                .collect()
-        };
-        let tries =
-            self.path_from(self.jobs[job].queue).map(closed_under).filter(|it| !it.is_empty());
-        tries.chain([BTreeSet::new()]).collect()
+    ) -> Vec<Within> {
+        let (charge, mut tries) = (self.least_charge(unit), Vec::new());
+        for queue in self.path_from(self.jobs[job].queue) {
+            let (mut within, mut is_named) = (base.clone(), false);
+            for it in (0..self.resources.len()).filter(|&it| charge.get(self.plain(it)) > 0) {
+                let Some(left) = self.guarantee_left(queue, it) else { continue };
+                is_named = true;
+                if self.is_flavor(it) {
+                    let known = within.left.entry(it).or_insert(Amount::MAX);
+                    *known = (left - taken.get(it)).min(*known);
+                } else if left - taken.get(it) < charge.get(it) {
+                    within.closed.insert(it);
+                }
+            }
+            tries.extend(is_named.then_some(within));
+        }
+        [tries, vec![base.clone()]].concat()
     }
 
-    fn spread(&mut self, unit: &Unit, mut left: Left) -> Option<Vector> {
-        let mut all = Vector::default();
-        for (terms, count) in unit {
-            let (grants, mut offers, mut lacking) =
-                (self.grants(&terms.request), BTreeMap::<_, (Vector, i64)>::new(), *count);
-            for node in (0..self.nodes.len())
-                .filter(|&it| self.nodes[it].online && self.suits(&terms.request, it))
-            {
-                let Some(grant) = grants.on(node) else { continue };
-                let offer =
-                    offers.entry(&grant.flavors).or_insert((self.only_flavors(&grant.charge), 0));
-                offer.1 += grant.on_node.times_in(&self.nodes[node].ceiling());
-            }
-            for (charge, slots) in offers.into_values() {
-                let count = lacking.min(slots).min(times_within(&left, &charge));
-                spend(&mut left, &charge, count);
-                all.add(&charge, count);
-                lacking -= count;
-            }
-            (lacking == 0).then_some(())?;
+    /// What the unit would be charged of each flavor in the empty cluster, within the bounds.
+    fn flavors_when_empty(
+        &mut self,
+        asker @ (_, unit): (usize, &Unit),
+        mut left: Left,
+    ) -> Option<Vector> {
+        let (sites, mut all) = (self.sites.clone(), Vector::default());
+        let mut reach = self.reach(asker, &sites, true, Left::new());
+        let ([(terms, count)], true) = (&unit[..], reach.is_anywhere()) else {
+            reach.within.left = left;
+            let (rooms, has_rules) = (
+                self.rooms(|it| Some(self.nodes[it].ceiling())),
+                std::mem::take(&mut self.has_rules),
+            );
+            let claims = self.arrange_in_reach(asker, (&reach, false), &sites, &rooms);
+            self.has_rules = has_rules;
+            return Some(
+                self.only_flavors(
+                    &claims?.iter().fold(all, |all, it| all.plus(&it.grant.charge, 1)),
+                ),
+            );
+        };
+        let (grants, mut offers, mut lacking) =
+            (self.grants(&terms.request), BTreeMap::<_, (Vector, i64)>::new(), *count);
+        for node in (0..self.nodes.len())
+            .filter(|&it| self.nodes[it].online && self.suits(&terms.request, it))
+        {
+            let Some(grant) = grants.on(node) else { continue };
+            let offer =
+                offers.entry(&grant.flavors).or_insert((self.only_flavors(&grant.charge), 0));
+            offer.1 += grant.on_node.times_in(&self.nodes[node].ceiling());
         }
-        Some(all)
+        for (charge, slots) in offers.into_values() {
+            let count = lacking.min(slots).min(times_within(&left, &charge));
+            spend(&mut left, &charge, count);
+            all.add(&charge, count);
+            lacking -= count;
+        }
+        (lacking == 0).then_some(all)
     }
 }

@@ -56,7 +56,7 @@ pub struct Reference {
     fairness: Box<dyn Fairness>,
     vcores: Option<Box<dyn Vcores>>,
     victims: Option<Box<dyn Victims>>,
-    pub placement: Option<Box<dyn Scorer>>,
+    placement: Option<Box<dyn Scorer>>,
     /// How many tasks the typical requests count.
     typical_tasks: usize,
     /// Each node, with all the flavors that it has had.

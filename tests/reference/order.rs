@@ -1,9 +1,8 @@
 //! Scores and sorts all nodes, for one task.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
-use apportion_core::policy::{DeviceFacts, NodeFacts, RequestFacts, View};
+use apportion_core::policy::{DeviceFacts, NodeFacts, RequestFacts};
 use apportion_core::{Amount, DEVICE, NodeOrder, Request};
 
 use super::Reference;
@@ -31,13 +30,18 @@ impl Reference {
             match (order, device) {
                 (NodeOrder::Fair, _) => (0, 0, load, name, index),
                 (NodeOrder::Binpacking, _) => (0, 0, -load, name, index),
-                (NodeOrder::Auto, None) => (
-                    0,
-                    self.free(index).positive().filter(|&it| is_device(it)).count() as Amount,
-                    load,
-                    name,
-                    index,
-                ),
+                (NodeOrder::Auto, None) => {
+                    let (free, all) = (self.free(index), &self.nodes[index].capacity);
+                    let part =
+                        |it| (free.get(it) as f64 / all.get(it) as f64 * 1000.0).ceil() as Amount;
+                    (
+                        0,
+                        free.positive().filter(|&it| is_device(it)).map(part).sum(),
+                        load,
+                        name,
+                        index,
+                    )
+                }
                 (NodeOrder::Auto, Some(device)) => {
                     let (free, part) = (self.free(index), asked.get(device) % DEVICE);
                     let tightest =
@@ -127,10 +131,8 @@ impl Reference {
             (self.in_units(&self.nodes[node].capacity).collect(), self.in_units(&free).collect());
         let facts = NodeFacts { id: node_id(node), capacity, free, devices, preference: 0.0 };
         let request = RequestFacts { resources: self.in_units(&asked).collect() };
-        let mut view = View::clone(&self.view);
-        view.typical = Some(Arc::new(self.typical_requests()));
-        self.placement.as_mut().unwrap().score(&Arc::new(view), branch, &request, &[facts]).unwrap()
-            [0]
+
+        self.placement.as_mut().unwrap().score(&self.view, branch, &request, &[facts]).unwrap()[0]
     }
 
     /// The bytes that the node has of the image, if that is over half.

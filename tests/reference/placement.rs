@@ -2,6 +2,7 @@
 
 use apportion_core::{MEMORY, Request, VCORE};
 
+use super::flavors::spend;
 use super::forecast::Window;
 use super::limits::Cap;
 use super::reach::{Reach, Rooms, Within};
@@ -76,9 +77,11 @@ impl Reference {
             return self.place_within((job, unit), &reach.within, window);
         }
         let rooms = self.free_rooms(unit, window);
-        let starts =
-            self.closed_flavors(job, unit, &Vector::default()).into_iter().find_map(|closed| {
-                reach.within.closed = closed;
+        let starts = self
+            .by_preference((job, unit), &reach.within, &Vector::default())
+            .into_iter()
+            .find_map(|within| {
+                reach.within = within;
                 let domains = self.domains_to_start_in(&reach, &rooms);
                 domains.iter().find_map(|within| self.place_within((job, unit), within, window))
             })?;
@@ -151,6 +154,9 @@ impl Reference {
         let (mut claims, mut charged, mut trial) = (Vec::new(), Vector::default(), window.clone());
         for (terms, settled) in steps {
             let (grants, nodes) = (self.grants(&terms.request), self.sorted_nodes(&terms.request));
+            // The policy is asked anew for each task.
+            let mut within = Within { refused: Vec::new(), ..within.clone() };
+            spend(&mut within.left, &charged, 1);
             let grant_on = |node: usize| {
                 let grant = settled
                     .as_ref()
@@ -160,22 +166,18 @@ impl Reference {
                     ..grant.clone()
                 };
                 (self.may_go(terms, node, &self.sites)
-                    && within
-                        .domains
-                        .iter()
-                        .all(|it| it.0 != terms.request || it.1.contains(&node))
+                    && within.slots(&terms.request, node, &grant) > 0
                     && trial.admits(terms, node, &grant)
                     && caps.iter().all(|cap| cap.admits(&charged, &grant.charge)))
                 .then_some((node, grant))
             };
             let fitting: Vec<(usize, Grant)> = nodes.iter().copied().filter_map(grant_on).collect();
             let best = self
-                .closed_flavors(job, &vec![(terms.clone(), 1)], &charged)
+                .by_preference((job, &vec![(terms.clone(), 1)]), &Within::default(), &charged)
                 .into_iter()
-                .find_map(|closed| {
-                    let open = fitting
-                        .iter()
-                        .filter(|it| !it.1.flavors.iter().any(|it| closed.contains(it)));
+                .find_map(|tier| {
+                    let open =
+                        fitting.iter().filter(|it| tier.slots(&terms.request, it.0, &it.1) > 0);
                     let node = self.best_of(
                         (job, &terms.request),
                         &Vec::from_iter(open.clone().map(|it| it.0)),
@@ -297,12 +299,9 @@ impl Reference {
 
     pub(super) fn has_room_in_reach(&mut self, job: usize, unit: &Unit) -> bool {
         let reach = self.reach_now(job, unit);
-        let Within { refused, left, .. } = &reach.within;
-        let is_anywhere =
-            !reach.has_domains() && left.is_empty() && refused.iter().all(|it| it.1.is_empty());
         let rooms = self.rooms(|node| Some(self.free(node)));
         self.has_room_for(unit)
-            && (is_anywhere
+            && (reach.is_anywhere()
                 || self
                     .arrange_in_reach((job, unit), (&reach, false), &self.sites.clone(), &rooms)
                     .is_some())

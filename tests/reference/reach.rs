@@ -64,6 +64,12 @@ impl Reach {
         !self.rules.is_empty()
     }
 
+    pub fn is_anywhere(&self) -> bool {
+        !self.has_domains()
+            && self.within.left.is_empty()
+            && self.within.refused.iter().all(|it| it.1.is_empty())
+    }
+
     pub fn has_preference(&self) -> bool {
         self.rules.iter().any(|rule| !rule.is_required)
     }
@@ -114,10 +120,9 @@ impl Reference {
         for values in
             (0..self.nodes.len()).filter_map(values_of).collect::<BTreeSet<BTreeMap<_, _>>>()
         {
-            let strays: Vec<_> = rules
+            let is_home = rules
                 .iter()
-                .filter(|it| !it.anchors.is_empty() && !it.anchors.contains(&values[&it.label]))
-                .collect();
+                .all(|it| it.anchors.is_empty() || it.anchors.contains(&values[&it.label]));
             let (mut within, mut sizes) = (reach.within.clone(), Vec::new());
             for entry @ (request, ..) in &reach.requests {
                 let own = || rules.iter().filter(|it| it.requests.contains(request));
@@ -130,14 +135,9 @@ impl Reference {
                     within.domains.push((request.clone(), nodes));
                 }
             }
-            if strays.iter().all(|it| !it.is_required)
-                && sizes.iter().all(|(slots, it)| *slots >= it.1)
-            {
+            if is_home && sizes.iter().all(|(slots, it)| *slots >= it.1) {
                 let holds_all = sizes.iter().all(|(slots, it)| *slots >= it.2);
-                ranked.push((
-                    (!strays.is_empty(), !holds_all, sizes[0].0 * if holds_all { 1 } else { -1 }),
-                    within,
-                ));
+                ranked.push(((!holds_all, sizes[0].0 * if holds_all { 1 } else { -1 }), within));
             }
         }
         ranked.sort_by_key(|it| it.0);

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use apportion_core::policy::{TypicalRequest, TypicalRequests};
 use apportion_core::{Request, Selector};
@@ -17,9 +18,12 @@ impl Reference {
         if arrived >= 2 * self.typical_tasks {
             self.typical_tasks = arrived;
         }
+        if self.placement.is_some() {
+            Arc::make_mut(&mut self.view).typical = Some(Arc::new(self.typical_requests()));
+        }
     }
 
-    pub(super) fn typical_requests(&self) -> TypicalRequests {
+    fn typical_requests(&self) -> TypicalRequests {
         let mut counts = BTreeMap::<_, usize>::new();
         for task in self.tasks.iter().filter(|task| !task.is_resident).take(self.typical_tasks) {
             let mut resources = task.terms.request.resources.clone();

@@ -4,7 +4,7 @@ use super::{Context, Pass};
 use crate::arrangement::Verdict;
 use crate::model::*;
 use crate::outcome::{Decision, Placement};
-use crate::placement::feasibility::{headroom, is_within_quotas};
+use crate::placement::feasibility::{headroom, may_be_within_quotas};
 use crate::placement::{
     Allowance, Bins, Free, Level, Reach, Rules, Window, devices, flavors, place,
 };
@@ -44,8 +44,8 @@ pub fn gang(
         return within(cx, pass, (job, gang), (&reach.sets, &reach.within), window);
     };
     let mut has_hope = is_anchored || window.is_some() || !reach.within.is_anywhere();
-    for closed in flavors::by_preference(&cx.tx, job, gang, &Amounts::default()) {
-        reach.within.closed_flavors = closed;
+    for flavors in flavors::by_preference(&cx.tx, (job, gang), &reach.within, &Amounts::default()) {
+        reach.within = flavors;
         for level in [Level::Preferred, Level::Required] {
             let rooms = |node: &Node| room_for(&cx.tx, gang, node, window.as_deref());
             let domains = match level {
@@ -154,7 +154,7 @@ fn is_worth_a_trial(cx: &mut Context<'_>, job: JobKey, gang: &[PodSet]) -> bool 
     // One pod set may open nodes to another.
     let may_be_helped = gang.len() > 1 && cx.tx.constraints().may_filter();
     (may_be_helped || !cx.pending().unschedulable.has_failed(gang[0]))
-        && is_within_quotas(cx.cluster(), job, gang)
+        && may_be_within_quotas(cx.cluster(), job, gang)
         && (matches!(gang, [PodSet { count: 1, .. }]) || fits_in_sum(&cx.tx))
 }
 

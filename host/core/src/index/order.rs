@@ -111,9 +111,13 @@ impl Scales {
         }
     }
 
-    /// Some devices are on every node, so what counts is how many kinds are free.
+    /// A task with no device strands least where least of them is free.
     fn by_load(&self, node: &Node) -> Position {
-        let tier = self.devices.iter().filter(|&&it| node.free.get(it) > 0).count() as u32;
+        let free = self.devices.iter().filter(|&&it| node.free.get(it) > 0);
+        let part = |&it: &Resource| {
+            (node.free.get(it) as f64 / node.capacity.get(it) as f64 * 1000.0).ceil() as u32
+        };
+        let tier = free.map(part).sum();
         let load = self.load(node);
         let load = if self.order == NodeOrder::Binpacking { !load } else { load };
         Position { tier, load, name: self.names[node.id.key] }

@@ -86,6 +86,10 @@ impl ResourceNames {
         self.plain(resource) != resource
     }
 
+    pub fn only_flavors(&self, amounts: &Amounts) -> Amounts {
+        Amounts::from_fn(amounts.len(), |it| if self.is_flavor(it) { amounts.get(it) } else { 0 })
+    }
+
     pub fn flavors_in(&self, bounds: &Bounds) -> Bounds {
         bounds.iter().filter(|&(it, _)| self.is_flavor(it)).collect()
     }

@@ -25,10 +25,11 @@ pub(crate) struct Within {
 
 impl Within {
     pub fn is_anywhere(&self) -> bool {
-        self.domains.is_empty()
-            && self.refused.is_empty()
-            && self.closed_flavors.is_empty()
-            && self.flavors.is_empty()
+        self.domains.is_empty() && self.refused.is_empty() && !self.minds_flavors()
+    }
+
+    pub fn minds_flavors(&self) -> bool {
+        !(self.closed_flavors.is_empty() && self.flavors.is_empty())
     }
 
     pub fn domain_of(&self, class: ClassKey) -> Option<&Domain> {
@@ -52,9 +53,14 @@ impl Within {
             *of == class && nodes.contains(node.position() as usize)
         };
         let is_open = self.domain_of(class).is_none_or(|nodes| nodes.binary_search(&node).is_ok())
-            && !self.refused.iter().any(is_refused)
-            && !grant.flavors.iter().any(|it| self.closed_flavors.contains(it));
-        if is_open { self.flavors.times(&grant.charge) } else { 0 }
+            && !self.refused.iter().any(is_refused);
+        if is_open { self.flavor_slots(grant) } else { 0 }
+    }
+
+    /// The same on any node with that grant.
+    pub fn flavor_slots(&self, grant: &Grant) -> u64 {
+        let is_closed = grant.flavors.iter().any(|it| self.closed_flavors.contains(it));
+        if is_closed { 0 } else { self.flavors.times(&grant.charge) }
     }
 
     pub fn holds(&self, layout: &[PodSetAssignment]) -> bool {

@@ -35,11 +35,20 @@ pub fn lacks_only_room(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> bo
     is_within_quotas(cluster, job, gang) && fits_in_time(cluster, job, gang)
 }
 
-pub fn is_within_quotas(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> bool {
+fn is_within_quotas(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> bool {
     let state = cluster.state;
     state.quotas_of(job).next().is_none()
         || has_place(state, job)
             && headroom(state, job, gang).admit(&flavors::charge_of(cluster, job, gang))
+}
+
+/// Quicker, and true wherever that is.
+pub fn may_be_within_quotas(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> bool {
+    let state = cluster.state;
+    state.quotas_of(job).next().is_none()
+        || has_place(state, job)
+            && headroom(state, job, gang).admit(&state.least_charge(gang))
+            && flavors::may_fit(cluster, job, gang)
 }
 
 /// Among the running applications.

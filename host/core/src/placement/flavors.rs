@@ -1,29 +1,46 @@
 //! Which flavors a job's quotas leave it, and which its guarantees would have it take.
 
-use smallvec::SmallVec;
-
 use super::feasibility::headroom;
-use super::hardest_first;
+use super::{Level, Reach, Rules};
+use crate::arrangement::Verdict;
 use crate::index::Cluster;
-use crate::model::{Amounts, Bounds, JobKey, PodSet, Resources};
-use crate::state::{Queue, State};
+use crate::model::{Amounts, Bounds, JobKey, PodSet, PodSetAssignment, Resource, Within};
+use crate::state::{Node, Queue, State};
 
 /// What the gang must find room for under the job's quotas. Where they stop it on every flavor
 /// that it could use, that is with the flavors on which it could start once they have room.
 pub fn charge_of(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> Amounts {
-    let mut charge = cluster.state.least_charge(gang);
-    if cluster.state.caps_flavors_of(job) {
-        let now = left_now(cluster.state, job, gang);
-        if !gang.iter().all(|&set| spread(cluster, &[set], now.clone()).is_some()) {
-            let sets = hardest_first(cluster.state, gang);
-            let mut bounds = [left_at_most(cluster.state, job), Bounds::default()].into_iter();
-            bounds
-                .find_map(|it| spread(cluster, &sets, it))
-                .iter()
-                .for_each(|it| charge.raise_to(it));
+    let (state, mut charge) = (cluster.state, cluster.state.least_charge(gang));
+    let now = left_now(state, job, gang);
+    if now.iter().any(|(it, left)| charge.get(state.resources().plain(it)) > left.max(0)) {
+        let mut reach = Reach::later(cluster, job, gang, Bounds::default());
+        let is_simple = gang.len() == 1 && reach.is_anywhere();
+        let mut within = |flavors| match is_simple {
+            true => spread(cluster, gang[0], flavors).map_or(Verdict::Impossible, Verdict::Found),
+            false => {
+                reach.within.flavors = flavors;
+                arrange(cluster, &reach)
+            }
+        };
+        if within(now) == Verdict::Impossible {
+            let mut bounds = [left_at_most(state, job), Bounds::default()].into_iter();
+            bounds.find_map(|it| within(it).found()).iter().for_each(|it| charge.raise_to(it));
         }
     }
     charge
+}
+
+/// A quick test that is true of any gang which its quotas of flavors let in.
+pub fn may_fit(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> bool {
+    let now = left_now(cluster.state, job, gang);
+    now.is_empty() || gang.iter().all(|&set| spread(cluster, set, now.clone()).is_some())
+}
+
+/// What a layout is charged of each flavor.
+pub fn taken_by(state: &State, layout: &[PodSetAssignment]) -> Amounts {
+    let mut all = Amounts::default();
+    layout.iter().for_each(|it| all.add_times(&it.grant().charge, it.set.count.into()));
+    state.resources().only_flavors(&all)
 }
 
 pub fn left_now(state: &State, job: JobKey, gang: &[PodSet]) -> Bounds {
@@ -46,53 +63,50 @@ pub fn left_at_most(state: &State, job: JobKey) -> Bounds {
     left
 }
 
-/// For each of the job's queues that is guaranteed flavors, from its leaf up, and then for none:
-/// the flavors on which the gang would not be within that guarantee, after what is `taken`.
+/// For each of the job's queues that is guaranteed flavors, from its leaf up: `base`, narrowed to
+/// what keeps the gang within that guarantee after what is `taken`. Last comes `base` itself.
 pub fn by_preference(
     state: &State,
-    job: JobKey,
-    gang: &[PodSet],
+    (job, gang): (JobKey, &[PodSet]),
+    base: &Within,
     taken: &Amounts,
-) -> SmallVec<[Resources; 1]> {
-    let (names, leaf, mut all) = (state.resources(), &state[state[job].queue], SmallVec::new());
-    if leaf.is_guaranteed_flavors {
-        let charge = state.least_charge(gang);
-        let closed_under = |queue: &Queue| -> Resources {
-            let is_over = |&it: &usize| {
-                let wanted = charge.get(names.plain(it));
-                wanted > 0
-                    && queue
-                        .guarantee_left(names, it)
-                        .is_some_and(|left| left - taken.get(it) < wanted)
-            };
-            (0..names.len()).filter(is_over).collect()
-        };
-        all.extend(
-            state.queues().path_from(leaf.id.key).map(closed_under).filter(|it| !it.is_empty()),
-        );
-    }
-    all.push(Resources::new());
-    all
+) -> Vec<Within> {
+    let (names, charge) = (state.resources(), state.least_charge(gang));
+    let narrowed = |queue: &Queue| {
+        let asked = (0..names.len()).filter(|&it| charge.get(names.plain(it)) > 0);
+        let left: Vec<(Resource, _)> = asked
+            .filter_map(|it| Some((it, queue.guarantee_left(names, it)? - taken.get(it))))
+            .collect();
+        let mut within = (!left.is_empty()).then(|| base.clone())?;
+        for (flavor, left) in left {
+            match names.is_flavor(flavor) {
+                true => within.flavors.tighten(flavor, left),
+                false => {
+                    within.closed_flavors.extend((left < charge.get(flavor)).then_some(flavor))
+                }
+            }
+        }
+        Some(within)
+    };
+    state.queues().path_from(state[job].queue).filter_map(narrowed).chain([base.clone()]).collect()
 }
 
-/// What the pod sets are charged of each flavor if they fill one after another, within the bounds.
-fn spread(
-    Cluster { state, index }: Cluster<'_>,
-    sets: &[PodSet],
-    mut left: Bounds,
-) -> Option<Amounts> {
-    let mut all = Amounts::default();
-    for set in sets {
-        let mut lacking = u64::from(set.count);
-        for (charge, slots) in index.flavor_slots.get(state).of(state, set.class()).iter() {
-            let count = lacking.min(*slots).min(left.times(charge));
-            left.spend(charge, count as i64);
-            all.add_times(charge, count as i64);
-            lacking -= count;
-        }
-        if lacking > 0 {
-            return None;
-        }
+/// What a pod set is charged of each flavor if it fills one after another, within the bounds.
+fn spread(Cluster { state, index }: Cluster<'_>, set: PodSet, mut left: Bounds) -> Option<Amounts> {
+    let (mut all, mut lacking) = (Amounts::default(), u64::from(set.count));
+    for (charge, slots) in index.flavor_slots.get(state).of(state, set.class()).iter() {
+        let count = lacking.min(*slots).min(left.times(charge));
+        left.spend(charge, count as i64);
+        all.add_times(charge, count as i64);
+        lacking -= count;
     }
-    Some(all)
+    (lacking == 0).then_some(all)
+}
+
+/// The same for any gang, in the empty cluster.
+fn arrange(cluster: Cluster<'_>, reach: &Reach) -> Verdict<Amounts> {
+    let rooms = |node: &Node| node.online.then(|| node.ceiling());
+    reach
+        .arrange(cluster, Level::Required, &rooms, Rules::Lasting)
+        .map(|it| taken_by(cluster.state, &it))
 }

@@ -37,7 +37,12 @@ pub struct Free<'a, 't> {
 }
 
 impl<'a, 't> Free<'a, 't> {
-    pub fn new(tx: &'a mut Transaction<'t>, index: &'a Indexes, allowance: Allowance<'a>) -> Self {
+    pub fn new(
+        tx: &'a mut Transaction<'t>,
+        index: &'a Indexes,
+        mut allowance: Allowance<'a>,
+    ) -> Self {
+        allowance.within.flavors.iter().for_each(|(it, left)| allowance.headroom.tighten(it, left));
         let branch = index.scores.branch_for(Cluster { state: tx, index }, tx[allowance.job].queue);
         let (start, hint) = (tx.savepoint(), QueueingHint::Nothing);
         let (layout, shortlist, taken, charged, shortfall) = Default::default();
@@ -78,11 +83,13 @@ impl<'a, 't> Free<'a, 't> {
         .then_some(*node)
     }
 
-    /// On none of the `closed` flavors.
-    fn seek(&mut self, template: Template, closed: &[Resource]) -> Found {
+    /// On the flavors that `tier` leaves open.
+    fn seek(&mut self, template: Template, tier: &Within) -> Option<NodeKey> {
         let (cluster, class) =
             (Cluster { state: self.tx, index: self.index }, &self.tx[template.class]);
-        let is_open = |grant: &Grant| !grant.flavors.iter().any(|it| closed.contains(it));
+        let is_open = |grant: &Grant| {
+            tier.flavor_slots(grant) > 0 && self.allowance.within.flavor_slots(grant) > 0
+        };
         let accepts = |node: &Node, grant: &Grant| {
             is_open(grant) && self.allowance.admits(&template, node, grant)
         };
@@ -91,11 +98,11 @@ impl<'a, 't> Free<'a, 't> {
             let shortlist = self
                 .shortlist
                 .get_or_insert_with(|| Shortlist::new(cluster, (class.key, self.branch), nodes));
-            return Found::of(shortlist.next(cluster, accepts), true);
+            return shortlist.next(cluster, accepts);
         }
         self.shortlist = None;
         let mut kinds = Sieve::OPEN.kinds;
-        if !(closed.is_empty() && self.allowance.within.flavors.is_empty()) {
+        if tier.minds_flavors() || self.allowance.within.minds_flavors() {
             let may_take =
                 |grant: &Arc<Grant>| is_open(grant) && self.allowance.headroom.admit(&grant.charge);
             let grants = class.grants.by_kind.iter().enumerate();
@@ -103,11 +110,12 @@ impl<'a, 't> Free<'a, 't> {
                 .filter(|it| it.1.as_ref().is_some_and(may_take))
                 .fold(0, |all, it| all | Sieve::bit_of(it.0));
         }
-        match (kinds != 0).then(|| candidates::best(cluster, (class, self.branch), kinds, accepts))
-        {
-            Some(found) if kinds == Sieve::OPEN.kinds => found,
-            found => Found::of(found.and_then(Found::node), true),
+        let found = (kinds != 0)
+            .then(|| candidates::best(cluster, (class, self.branch), kinds, accepts))?;
+        if found == Found::Nothing && kinds == Sieve::OPEN.kinds {
+            self.shortfall = Some(PodSet { template, count: self.taken + 1 });
         }
+        found.node()
     }
 }
 
@@ -131,15 +139,17 @@ impl Room for Free<'_, '_> {
         if let Some(layout) = &self.layout {
             return self.follow(template, layout.last()?);
         }
-        let one = [PodSet { count: 1, ..set }];
-        for closed in flavors::by_preference(self.tx, self.allowance.job, &one, &self.charged) {
-            match self.seek(template, &closed) {
-                Found::Node(node) => return Some(node),
-                Found::Nothing => self.shortfall = Some(PodSet { template, count: self.taken + 1 }),
-                Found::Refused => {}
-            }
+        let (job, anywhere) = (self.allowance.job, Within::default());
+        if self.tx[self.tx[job].queue].is_guaranteed_flavors {
+            let tiers = flavors::by_preference(
+                self.tx,
+                (job, &[PodSet { count: 1, ..set }]),
+                &anywhere,
+                &self.charged,
+            );
+            return tiers.iter().find_map(|tier| self.seek(template, tier));
         }
-        None
+        self.seek(template, &anywhere)
     }
 
     fn left_on<'n>(&'n self, node: &'n Node) -> Cow<'n, Space> {

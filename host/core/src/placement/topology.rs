@@ -110,8 +110,8 @@ impl Domains {
         self.rules.iter().filter(move |rule| rule.level == level).map(|rule| &rule.label)
     }
 
-    /// Those in which each pod set, taken alone, has room. First come those where the job has tasks,
-    /// then the smallest that holds all that waits, then the largest.
+    /// Those in which each pod set, taken alone, has room. First comes the smallest that holds all
+    /// that waits, then the largest. Where the job has tasks already, only their domains count.
     pub fn holding(
         &self,
         cluster: Cluster<'_>,
@@ -122,7 +122,7 @@ impl Domains {
         let rank = |choice: &Choice| {
             let holds_all = choice.slots.iter().all(|(set, slots)| *slots >= self.sets[*set].2);
             let size = choice.slots.first().map_or(0, |it| it.1);
-            (!choice.is_anchor, !holds_all, if holds_all { size } else { !size })
+            (!holds_all, if holds_all { size } else { !size })
         };
         let mut choices = self.choices(cluster, level, slots);
         choices
@@ -205,12 +205,9 @@ impl Domains {
             let has_tasks = |rule: &Rule| {
                 rule.partition.position_of(nodes[0]).is_some_and(|it| rule.anchors.contains(&it))
             };
-            let mut strays = rules().filter(|rule| !(rule.anchors.is_empty() || has_tasks(rule)));
-            let mut choice =
-                Choice { is_anchor: strays.clone().next().is_none(), ..Choice::default() };
-            if strays.any(|rule| rule.level == Level::Required) {
-                return None;
-            }
+            let mut choice = rules()
+                .all(|rule| rule.anchors.is_empty() || has_tasks(rule))
+                .then(Choice::default)?;
             for (set, class, sums, own) in &mut bound {
                 let at = own.position_of(nodes[0])?;
                 choice.slots.push((
@@ -231,7 +228,6 @@ struct Choice {
     domains: Vec<(ClassKey, Domain)>,
     /// For each pod set that is kept to a domain, by its position.
     slots: Vec<(usize, u64)>,
-    is_anchor: bool,
 }
 
 fn partition(Cluster { state, index }: Cluster<'_>, labels: &[String]) -> Arc<Partition> {

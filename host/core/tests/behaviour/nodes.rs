@@ -37,7 +37,9 @@ fn resource_weights_decide_which_node_is_emptier() {
             rig.node(NodeSpec::new(name, amounts(&[(VCORE, 10), (MEMORY, 10)])));
             rig.core.set_foreign_use(rig.nodes[name], &used).unwrap();
         }
-        rig.set(|settings| settings.node_sort.weights.extend([(MEMORY.into(), memory_weight)]));
+        rig.set(|it| {
+            it.node_sort.weights = [(VCORE.into(), 1.0), (MEMORY.into(), memory_weight)].into()
+        });
         assert_eq!(rig.add(job("j", 1, 1)).pass_nodes(), expected);
     }
 }

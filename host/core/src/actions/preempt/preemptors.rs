@@ -99,7 +99,8 @@ fn serve_job(
     Ok(false)
 }
 
-/// None unless the gang has waited its delay. Each is within its limits, and has some right to evict.
+/// None unless the gang has waited its delay. Each is within its limits. One has some right to
+/// evict, and the others may take room that is coming free anyway.
 fn preemptors_of(state: &State, job: JobKey, gang: &[PodSet]) -> SmallVec<[Preemptor; 1]> {
     if due(state, &state[job], gang) > state.now() || !has_place(state, job) {
         return SmallVec::new();
@@ -108,9 +109,9 @@ fn preemptors_of(state: &State, job: JobKey, gang: &[PodSet]) -> SmallVec<[Preem
     all.retain(|preemptor| {
         let is_within =
             |limit| preemptor.lacks_under(state, limit, &preemptor.charge).all(|it| it.1 <= 0);
-        state.limits_of(job).all(is_within) && preemptor.has_rights(state)
+        state.limits_of(job).all(is_within)
     });
-    all
+    if all.iter().any(|it| it.has_rights(state)) { all } else { SmallVec::new() }
 }
 
 /// Under `none`, nobody who ranks behind this may start, by eviction or otherwise.
@@ -147,9 +148,8 @@ fn hopeful_classes(cx: &mut Context<'_>) -> FxHashMap<QueueKey, ClassMask> {
         let mask = cx.pending().unschedulable.mask_of(template.class);
         let preemptors = Preemptor::any_with(&cx.tx, leaf, template, is_mixed);
         if hopeful.get(&leaf).is_none_or(|known| known & mask == 0)
-            && preemptors
-                .iter()
-                .any(|it| it.has_rights(&cx.tx) && search::has_hope(cx, it, template.class))
+            && preemptors.iter().any(|it| it.has_rights(&cx.tx))
+            && preemptors.iter().any(|it| search::has_hope(cx, it, template.class))
         {
             for queue in cx.tx.queues().path_from(leaf) {
                 *hopeful.entry(queue.id.key).or_default() |= mask;

@@ -31,12 +31,14 @@ pub fn make(
     let mut reach = Reach::later(cx.cluster(), job, gang, Bounds::default());
     cx.index.scores.take_fault()?;
     cx.index.harms.ask_on_behalf_of(&cx.tx, Behalf::Ask(job, reach.sets[0].template));
-    let mut plans = Vec::new();
+    let (might_reclaim, mut plans) =
+        (preemptors.iter().any(|it| it.might_reclaim(&cx.tx)), Vec::new());
     for preemptor in preemptors {
         reach.within = Within { refused: reach.within.refused, ..preemptor.within.clone() };
         let preemptor = Preemptor { within: reach.within.clone(), ..preemptor.clone() };
         for level in [Level::Preferred, Level::Required] {
-            let found = plans_at(cx, &preemptor, (job, &reach), level)?.into_iter();
+            let found =
+                plans_at(cx, (&preemptor, might_reclaim), (job, &reach), level)?.into_iter();
             plans.extend(found.map(|plan| (!preemptor.is_entitled(&cx.tx), level, plan)));
         }
     }
@@ -49,7 +51,7 @@ pub fn make(
 
 fn plans_at(
     cx: &mut Context<'_>,
-    preemptor: &Preemptor,
+    (preemptor, might_reclaim): (&Preemptor, bool),
     (job, reach): (JobKey, &Reach),
     level: Level,
 ) -> Result<Vec<Plan>, Fault> {
@@ -63,7 +65,7 @@ fn plans_at(
         let preemptor = Preemptor { within, ..preemptor.clone() };
         plans.extend(
             draft(cx, &preemptor, (job, &reach.sets))?
-                .filter(|it| is_lawful(&cx.tx, &preemptor, it)),
+                .filter(|it| is_lawful(&cx.tx, (&preemptor, might_reclaim), it)),
         );
         if plans.len() == MOST_DOMAINS {
             break;
@@ -73,12 +75,12 @@ fn plans_at(
 }
 
 /// Priority alone does not let a task take room that backfill keeps for another job.
-fn is_lawful(state: &State, preemptor: &Preemptor, plan: &Plan) -> bool {
+fn is_lawful(state: &State, (preemptor, might_reclaim): (&Preemptor, bool), plan: &Plan) -> bool {
     let is_coming = |it: &PodSetAssignment| state[it.node()].leaving.nonzero().next().is_some();
     !plan.victims.is_empty()
         || preemptor.is_entitled(state)
         || preemptor.overrides_a_reservation(state, &plan.layout)
-        || preemptor.might_reclaim(state) && plan.layout.iter().any(is_coming)
+        || might_reclaim && plan.layout.iter().any(is_coming)
 }
 
 fn draft(

@@ -28,7 +28,7 @@ fn blank(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> Reservation {
         gang: gang.into(),
         assignments: Assignments::new(),
         awaited: Vec::new(),
-        flavors: flavors_in(state, &flavors::charge_of(cluster, job, gang)),
+        flavors: state.resources().only_flavors(&flavors::charge_of(cluster, job, gang)),
         caps: 0,
         precedence: state[job].precedence(gang),
         review_at: state.now().saturating_add(patience),
@@ -45,12 +45,7 @@ fn with_nodes(
 ) -> Option<Reservation> {
     let endings = endings::by_likelihood(cluster.state).take_while(|&(wait, _)| wait < within);
     let forecast = Forecast::of(cluster, (held.job, &held.gang), (endings, 2), is_open)?;
-    let mut charge = Amounts::default();
-    forecast
-        .assignments
-        .iter()
-        .for_each(|it| charge.add_times(&it.grant().charge, it.set.count.into()));
-    let flavors = flavors_in(cluster.state, &charge);
+    let flavors = flavors::taken_by(cluster.state, &forecast.assignments);
     let (awaited, gang) = (forecast.awaited(cluster.state), held.gang.clone());
     Some(Reservation {
         assignments: forecast.assignments,
@@ -60,13 +55,6 @@ fn with_nodes(
         flavors,
         ..*held
     })
-}
-
-fn flavors_in(state: &State, charge: &Amounts) -> Amounts {
-    Amounts::from_fn(
-        charge.len(),
-        |it| if state.resources().is_flavor(it) { charge.get(it) } else { 0 },
-    )
 }
 
 /// Under each of the job's caps: its charge, less what the tasks that it waits for give back.
