@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Context;
-use apportion_core::policy::{Fairness, Victims};
+use apportion_core::policy::{Fairness, Scorer, Victims};
 use apportion_core::{
     Amount, JobSpec, MEMORY, NodeOrder, NodeSort, NodeSpec, Quantities, QueueSpec, Request,
     Scheduler, Settings, TaskSpec, VCORE,
@@ -73,7 +73,9 @@ impl BuiltIn {
         Ok(Box::new(self.0.fairness(&[], Limits::default())?))
     }
 
-    pub fn victims(&self) -> anyhow::Result<Box<dyn Victims>> {
+    pub fn placement(&self) -> anyhow::Result<Box<dyn Scorer>> { Ok(Box::new(self.0.placement(&[], Limits::default())?)) }
+
+ pub fn victims(&self) -> anyhow::Result<Box<dyn Victims>> {
         Ok(Box::new(self.0.victims(&[], Limits::default())?))
     }
 }

@@ -253,6 +253,7 @@ impl Pair {
 
         self.reference.hints = decisions.iter().filter_map(Hint::of).collect();
         let expected = self.reference.pass();
+
         if self.reference.is_out_of_its_depth {
             return Vec::new();
         }

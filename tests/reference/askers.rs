@@ -24,7 +24,8 @@ impl Reference {
                 job,
                 leaf,
                 priority: unit.iter().map(|(terms, _)| terms.priority).min().unwrap(),
-                within: self.within_bid(&bid, Default::default()),
+                within: self.within_bid(&bid),
+                gain: self.gain(&bid),
                 charge: bid.charge,
                 flavors: bid.flavors,
                 is_critical,
@@ -57,14 +58,17 @@ impl Reference {
     ) -> Option<Plan> {
         let (job, tries) = (askers[0].job, self.in_each_domain(askers, unit));
         let (mut own, mut is_final) = (Vec::new(), tries.len() <= MOST_DOMAINS);
+        let mut is_kept_out = false;
         for (asker, is_wide) in &tries {
             let (plan, is_sure) = self.plan(asker, asking, unit);
             is_final &= is_sure;
+            is_kept_out |= plan.as_ref().is_some_and(|it| !self.may_take(askers, asker, it));
             own.extend(
                 plan.filter(|it| self.may_take(askers, asker, it))
                     .map(|it| (self.standing(asker, *is_wide, &it), it)),
             );
         }
+        own.retain(|&([evicts, _, borrows, _], _)| !(is_kept_out && evicts && borrows));
         let name_of =
             |plan: &Plan| plan.claims.iter().map(|it| &self.nodes[it.node].spec.name).min();
         let order = |it: &(_, Plan)| (it.0, it.1.score(), name_of(&it.1).cloned());
@@ -72,7 +76,9 @@ impl Reference {
         if is_final {
             return own.map(|(_, plan)| self.put_in_order(plan));
         }
-        let own = own.filter(|(_, plan)| !plan.victims.is_empty());
+        // One with no right to room may find a plan with no victim, which is no plan.
+        let own =
+            own.filter(|&([evicts, _, borrows, _], _)| evicts && !(borrows && tries.len() > 1));
         let Some((claims, evicted)) = self.hint_for(job, unit) else {
             assert!(own.is_none(), "the core missed a plan for job {job}");
             return None;

@@ -17,8 +17,8 @@ pub struct Bid {
 }
 
 impl Reference {
-    /// Each kind of node alone, and for several tasks the mix that its guarantees cover and the one
-    /// that its caps allow.
+    /// Each kind of node alone, and for several tasks the mixes that its guarantees cover, that its
+    /// caps allow, and that they would allow after evictions.
     pub(super) fn bids(&mut self, job: usize, unit: &Unit) -> Vec<Bid> {
         let (mut plain, mut kinds) = (Vector::default(), BTreeSet::<Vec<usize>>::new());
         let grants: Vec<_> = unit.iter().map(|(terms, _)| self.grants(&terms.request)).collect();
@@ -52,13 +52,16 @@ impl Reference {
             self.flavors_left(&caps),
             Vec::from_iter(BTreeSet::from_iter(kinds.iter().flatten().copied())),
         );
+        caps.iter_mut().filter(|it| it.id.1.is_none()).for_each(|it| it.held = Vector::default());
+        let most = self.flavors_left(&caps);
+        let at_most = |it| *most.get(&it).unwrap_or(&Amount::MAX);
         let allowed = |it| *left.get(&it).unwrap_or(&Amount::MAX);
         let covered = |it| {
             path().filter_map(|queue| self.guarantee_left(queue, it)).fold(allowed(it), Amount::min)
         };
         if kinds.len() > 1 && !matches!(unit[..], [(_, 1)]) {
             bids.extend(
-                [bid(&all, &covered), bid(&all, &allowed)]
+                [bid(&all, &covered), bid(&all, &allowed), bid(&all, &at_most)]
                     .into_iter()
                     .filter(|it| it.flavors.len() > 1),
             );
@@ -66,10 +69,25 @@ impl Reference {
         bids
     }
 
-    pub(super) fn within_bid(&self, Bid { charge, flavors }: &Bid, within: Within) -> Within {
+    /// As little of each flavor as the others leave to it.
+    pub(super) fn gain(&self, Bid { charge, flavors }: &Bid) -> Vector {
+        let mut gain = charge.clone();
+        for &flavor in flavors.iter().filter(|&&it| self.is_flavor(it)) {
+            let others =
+                flavors.iter().filter(|&&it| it != flavor && self.plain(it) == self.plain(flavor));
+            gain.set(
+                flavor,
+                (charge.get(self.plain(flavor)) - others.map(|&it| charge.get(it)).sum::<Amount>())
+                    .max(0),
+            );
+        }
+        gain
+    }
+
+    pub(super) fn within_bid(&self, Bid { charge, flavors }: &Bid) -> Within {
         let closed =
             (0..self.resources.len()).filter(|it| !flavors.is_empty() && !flavors.contains(it));
         let left = flavors.iter().filter(|&&it| self.is_flavor(it)).map(|&it| (it, charge.get(it)));
-        Within { closed: closed.collect(), left: left.collect(), ..within }
+        Within { closed: closed.collect(), left: left.collect(), ..Within::default() }
     }
 }

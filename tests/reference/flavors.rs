@@ -6,7 +6,7 @@ use apportion_core::{Amount, Request, flavor_name, split_flavor};
 
 use super::Reference;
 use super::limits::Cap;
-use super::reach::Within;
+use super::reach::{Reach, Within};
 use super::state::{Grant, TaskState, Unit};
 use super::vector::Vector;
 
@@ -117,15 +117,23 @@ impl Reference {
     pub(super) fn charge_of(&mut self, job: usize, unit: &Unit) -> Vector {
         let (least, now) =
             (self.least_charge(unit), self.flavors_left(&self.caps_against(job, unit)));
-        if now.iter().all(|(&it, left)| least.get(self.plain(it)) <= *left.max(&0))
-            || self.flavors_when_empty((job, unit), now).is_some()
-        {
+        if now.iter().all(|(&it, left)| least.get(self.plain(it)) <= *left.max(&0)) {
             return least;
         }
-        self.count("jobs stopped on every flavor");
-        let mut bounds = [self.flavors_left_at_most(job), Left::new()].into_iter();
-        let flavors = bounds.find_map(|left| self.flavors_when_empty((job, unit), left));
-        least.plus(&flavors.unwrap_or_default().beyond(&least), 1)
+        let reach = self.reach((job, unit), &self.sites.clone(), true, Left::new());
+        for reach in [reach.clone(), reach.lasting()] {
+            if self.flavors_when_empty((job, unit), reach.clone(), now.clone()).is_some() {
+                return least;
+            }
+            let mut bounds = [self.flavors_left_at_most(job), Left::new()].into_iter();
+            if let Some(flavors) =
+                bounds.find_map(|left| self.flavors_when_empty((job, unit), reach.clone(), left))
+            {
+                self.count("jobs stopped on every flavor");
+                return least.plus(&flavors.beyond(&least), 1);
+            }
+        }
+        least
     }
 
     /// How much more of a flavor the queue's guarantee covers, if it names any of that resource.
@@ -165,10 +173,11 @@ impl Reference {
     fn flavors_when_empty(
         &mut self,
         asker @ (_, unit): (usize, &Unit),
+        mut reach: Reach,
         mut left: Left,
     ) -> Option<Vector> {
         let (sites, mut all) = (self.sites.clone(), Vector::default());
-        let mut reach = self.reach(asker, &sites, true, Left::new());
+
         let ([(terms, count)], true) = (&unit[..], reach.is_anywhere()) else {
             reach.within.left = left;
             let (rooms, has_rules) = (

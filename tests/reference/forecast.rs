@@ -80,7 +80,13 @@ impl Reference {
             .filter(|(_, parts)| self.in_admitted_order(parts, &self.sites).is_some())
         {
             Some(filled) => filled,
-            None if self.is_simple(unit) && !reach.has_domains() => return None,
+            None if self.is_simple(unit)
+                && !reach.has_domains()
+                && (unit[0].1 == 1
+                    || self.vector(&unit[0].0.request.resources).as_asked().parts.is_empty()) =>
+            {
+                return None;
+            }
             None => self.arrange_as_tasks_end(asker, (&reach, false), &open, &endings)?,
         };
         if reach.has_preference() {

@@ -26,6 +26,7 @@ pub struct Asker {
     pub leaf: usize,
     pub priority: i32,
     pub charge: Vector,
+    pub gain: Vector,
     pub flavors: Vec<usize>,
     pub within: Within,
     pub is_critical: bool,
@@ -116,9 +117,22 @@ impl Reference {
         let is_covered = |queue: usize| self.queues[queue].guaranteed.overlaps(&asker.charge);
         let is_outgrown = |&queue: &usize| {
             let guaranteed = &self.queues[queue].guaranteed;
-            let asked = || guaranteed.positive().filter(|&it| held.charge.get(it) > 0);
+            let charge = held.charge.plus(&held.flavors.beyond(&held.charge), 1);
+            let asked = || guaranteed.positive().filter(|&it| charge.get(self.plain(it)) > 0);
             let mut judged = asked().filter(|&it| is_device(it) || !asked().any(is_device));
-            judged.any(|it| held.charge.get(it) > guaranteed.get(it))
+            let cover = |it| {
+                if held.claims.is_empty() {
+                    guaranteed.get(it)
+                } else {
+                    guaranteed.get(it).min(charge.get(it))
+                }
+            };
+            let covered =
+                |plain| asked().filter(|&it| self.plain(it) == plain).map(cover).sum::<Amount>();
+            judged.any(|it| {
+                charge.get(it) > guaranteed.get(it)
+                    || covered(self.plain(it)) < charge.get(self.plain(it))
+            })
         };
         if self.side(asker.leaf, shared).into_iter().any(is_covered) {
             return shared;
@@ -197,7 +211,7 @@ impl Reference {
                 guaranteed.positive().all(|it| {
                     let under = victims.iter().filter(|other| other.judged.contains(&queue));
                     let gained = match case.claimer {
-                        Claimer::Asker(asker) if victim.leaf == asker.leaf => asker.charge.get(it),
+                        Claimer::Asker(asker) if victim.leaf == asker.leaf => asker.gain.get(it),
                         _ => 0,
                     };
                     let after = held.get(it) + gained

@@ -84,15 +84,17 @@ impl Reference {
     ) -> BTreeSet<usize> {
         let (grants, mut refused) = (self.grants(request), BTreeSet::new());
         for node in (0..self.nodes.len()).filter(|_| self.placement.is_some()).collect::<Vec<_>>() {
-            for room in [Some(self.free(node)), is_for_later.then(|| self.nodes[node].ceiling())]
-                .into_iter()
-                .flatten()
+            let fits = |room: &Vector| grants.on(node).is_some_and(|it| it.on_node.fits_in(room));
+            let empty = Some(self.nodes[node].ceiling())
+                .filter(fits)
+                .unwrap_or(self.nodes[node].capacity.clone());
+            for room in [Some(self.free(node)), is_for_later.then_some(empty)].into_iter().flatten()
             {
-                let fits = self.nodes[node].online
-                    && self.suits(request, node)
-                    && grants.on(node).is_some_and(|it| it.on_node.fits_in(&room));
+                let could_take =
+                    self.nodes[node].online && self.suits(request, node) && fits(&room);
                 refused.extend(
-                    (fits && self.score((job, request), node, &room).is_none()).then_some(node),
+                    (could_take && self.score((job, request), node, &room).is_none())
+                        .then_some(node),
                 );
             }
         }

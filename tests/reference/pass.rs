@@ -23,7 +23,12 @@ impl Reference {
             self.reserve_behind(head, &unit, &mut outcome);
         }
         self.wake_when_outlasted(&mut outcome);
-        if outcome.starts.iter().any(|it| self.has_rules || self.tasks[it.task].is_resident)
+        let mut reserved = self.reservations.iter().flat_map(|held| &held.unit);
+        let may_tie = reserved.any(|(terms, _)| terms.request.topology.is_some());
+        if outcome
+            .starts
+            .iter()
+            .any(|it| self.has_rules || may_tie || self.tasks[it.task].is_resident)
             && !self.reservations.is_empty()
         {
             outcome.wake_by(self.now);

@@ -111,10 +111,12 @@ impl Reference {
         if all.is_empty() {
             return false;
         }
+        let described = askers.len();
         let asking = self.describe_asker(job, &hardest_first(unit)[0].0, askers);
         let plan = self.best_plan(&all, &asking, unit);
         let Asker { is_marked, is_critical, .. } = all[0];
         let Some(plan) = plan else {
+            askers.truncate(described);
             self.count("askers with no plan");
             return false;
         };

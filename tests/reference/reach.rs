@@ -70,6 +70,13 @@ impl Reach {
             && self.within.refused.iter().all(|it| it.1.is_empty())
     }
 
+    /// Whatever else runs, and whatever the policy says.
+    pub fn lasting(mut self) -> Self {
+        self.rules.retain(|_| self.requests.iter().any(|it| it.0.topology.is_some()));
+        self.rules.iter_mut().for_each(|rule| rule.anchors.clear());
+        Self { within: Within::default(), ..self }
+    }
+
     pub fn has_preference(&self) -> bool {
         self.rules.iter().any(|rule| !rule.is_required)
     }

@@ -270,9 +270,10 @@ impl Reference {
             return outcome.wake_by(self.reserves_at(job, unit));
         }
         let (new, all) = (self.blank(job, unit), self.reservations.clone());
-        self.reservations.retain(|held| held.precedence >= new.precedence);
-        let has_hope =
-            self.pool_of(job, unit).difference(wanted).any(|&node| !self.is_reserved(node));
+        let pool = self.pool_of(job, unit);
+        self.reservations
+            .retain(|held| held.claims.is_empty() || held.precedence >= new.precedence);
+        let has_hope = pool.difference(wanted).any(|&node| !self.is_reserved(node));
         let new =
             self.with_nodes(&new, Millis::MAX, &|node| wanted.contains(&node)).filter(|_| has_hope);
         self.reservations = all;
@@ -288,7 +289,7 @@ impl Reference {
     }
 
     fn reserve(&mut self, mut new: Reservation, outcome: &mut Outcome) {
-        let job = new.job;
+        let (job, held_more) = (new.job, self.reservations.iter().any(|it| it.job == new.job));
         new.charge = self.least_charge(&new.unit);
         new.holds = self.wants(&new).into_iter().take(new.caps).collect();
         match self.reservations.iter_mut().find(|held| held.job == new.job) {
@@ -298,7 +299,8 @@ impl Reference {
                 self.reservations.insert(lower.unwrap_or(self.reservations.len()), new);
             }
         }
-        if self.reservations.last().is_some_and(|it| it.job != job) && !self.caps_of(job).is_empty()
+        if (held_more || self.reservations.last().is_some_and(|it| it.job != job))
+            && !self.caps_of(job).is_empty()
         {
             outcome.wake_by(self.now);
         }

@@ -95,8 +95,9 @@ pub fn run(
     reserve::nodes::claim(cx, pass)?;
     reserve::wake_when_outlasted(&cx.tx, pass);
     // A resident that has started may have made a reservation vain, and any task may have opened a
-    // node to its job.
-    let may_have_opened = pass.placements > 0 && cx.tx.constraints().may_filter();
+    // node to its job, or tied it to another domain.
+    let may_have_opened = pass.placements > 0
+        && (cx.tx.constraints().may_filter() || reserve::any_has_a_topology(&cx.tx));
     if (may_have_opened || cx.tx.changes().any_since(start, &[Topic::Layout]))
         && !cx.tx.reservations().is_empty()
     {

@@ -101,7 +101,7 @@ fn awaited_victims(state: &State, job: &Job) -> WaitReason {
 }
 
 fn obstacle(cluster: Cluster<'_>, head: Option<JobId>, job: &Job, gang: &[PodSet]) -> WaitReason {
-    let reach = lasting_reach(cluster, gang);
+    let reach = Reach::lasting(cluster, gang);
     if fits_empty_cluster(cluster, &reach, Among::Online) == Verdict::Impossible {
         return too_large(cluster, reach).unwrap_or(WaitReason::NodesDown);
     }
@@ -114,16 +114,8 @@ fn obstacle(cluster: Cluster<'_>, head: Option<JobId>, job: &Job, gang: &[PodSet
 }
 
 fn lasting_obstacle(cluster: Cluster<'_>, job: &Job, gang: &[PodSet]) -> Option<WaitReason> {
-    too_large(cluster, lasting_reach(cluster, gang)).or_else(|| quota_too_small(cluster, job, gang))
-}
-
-/// Whether an affinity keeps the gang together depends on what else runs.
-fn lasting_reach(cluster: Cluster<'_>, gang: &[PodSet]) -> Reach {
-    let mut reach = Reach::of(cluster, gang);
-    reach
-        .domains
-        .take_if(|_| gang.iter().all(|it| cluster.state[it.class()].request.topology.is_none()));
-    reach
+    too_large(cluster, Reach::lasting(cluster, gang))
+        .or_else(|| quota_too_small(cluster, job, gang))
 }
 
 fn too_large(cluster: Cluster<'_>, reach: Reach) -> Option<WaitReason> {

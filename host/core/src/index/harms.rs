@@ -33,15 +33,17 @@ pub struct Harms {
     first_of_pass: u64,
     pub(super) inputs: VictimInputs,
     behalf: Option<Behalf>,
-    /// All tasks of an ask are described as its first one in this pass was, and so share answers.
-    asking: FxHashMap<Behalf, (TaskKey, TaskFacts)>,
+    asking: Option<(TaskKey, TaskFacts)>,
+    /// All tasks of an ask are described as the first that had a plan in this pass, and so share answers.
+    served: FxHashMap<Behalf, (TaskKey, TaskFacts)>,
 }
 
 impl Harms {
     pub fn begin_pass(&mut self, inputs: VictimInputs) {
         (self.round, self.inputs, self.behalf) = (self.round + 1, inputs, None);
         self.first_of_pass = self.round;
-        self.asking.clear();
+        self.served.clear();
+        self.asking = None;
     }
 
     pub fn ask_on_behalf_of(&mut self, state: &State, behalf: Behalf) {
@@ -49,14 +51,18 @@ impl Harms {
             return;
         }
         self.round += 1;
-        if let Behalf::Ask(job, template) = behalf
+        self.asking = self.served.get(&behalf).cloned();
+        if let (Behalf::Ask(job, template), None) = (behalf, &self.asking)
             && let Some(ask) = state[job].ask(&template)
         {
             let (first, with_excess) = (ask.tasks[0], self.inputs.queue_excess);
-            let facts =
-                || (first, task_facts(state, &state[first], with_excess, &mut Gangs::default()));
-            self.asking.entry(behalf).or_insert_with(facts);
+            self.asking =
+                Some((first, task_facts(state, &state[first], with_excess, &mut Gangs::default())));
         }
+    }
+
+    pub fn note_plan(&mut self) {
+        self.served.extend(self.behalf.zip(self.asking.clone()));
     }
 
     /// For a task that has been appraised. `None` if the policy protects it.
@@ -118,7 +124,7 @@ impl Appraiser<'_> {
     fn introduce(&mut self, tasks: &[TaskKey]) {
         let (state, view) = (self.state, Arc::make_mut(self.view));
         view.forget_batch();
-        let preemptor = self.harms.behalf.and_then(|behalf| self.harms.asking.get(&behalf));
+        let preemptor = self.harms.asking.as_ref();
         for &task in tasks.iter().chain(preemptor.map(|(task, _)| task)) {
             introduce_task(view, state, &state[task]);
         }
@@ -126,14 +132,12 @@ impl Appraiser<'_> {
 
     fn asking(&self) -> TaskFacts {
         let Harms { behalf, asking, .. } = &*self.harms;
-        behalf.and_then(|behalf| Some(asking.get(&behalf)?.1.clone())).unwrap_or_else(|| {
-            TaskFacts {
-                queue: match *behalf {
-                    Some(Behalf::Queue(queue)) => self.state[queue].id.id(),
-                    _ => 0,
-                },
-                ..TaskFacts::nobody(self.state.resources().len())
-            }
+        asking.as_ref().map(|(_, facts)| facts.clone()).unwrap_or_else(|| TaskFacts {
+            queue: match *behalf {
+                Some(Behalf::Queue(queue)) => self.state[queue].id.id(),
+                _ => 0,
+            },
+            ..TaskFacts::nobody(self.state.resources().len())
         })
     }
 }

@@ -140,7 +140,7 @@ impl Scores {
                 .as_ref()
                 .is_none_or(|it| changes.any_since(it.0, &[Topic::Layout]))
             {
-                let nodes = state.nodes().iter().filter(|it| fits(state, class, it, &it.ceiling()));
+                let nodes = state.nodes().iter().filter(|it| fits(state, class, it, &it.capacity));
                 let nodes: Vec<NodeKey> = nodes.map(|node| node.id.key).collect();
                 let answers = scoring.answers(cluster, asker, (&nodes, Shown::Empty))?;
                 let refused = nodes.iter().zip(answers).filter(|it| it.1.is_none());

@@ -23,8 +23,13 @@ pub type Answer = Option<i64>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shown {
     Now,
-    /// With nothing but their residents.
+    /// With nothing but their residents, or without those if only a critical task could have them.
     Empty,
+}
+
+pub fn empty_room(class: &EquivalenceClass, node: &Node) -> Space {
+    let fits = |room: &Space| class.grant_on(node).is_some_and(|it| it.on_node.fits_in(room));
+    Some(node.ceiling()).filter(fits).unwrap_or_else(|| node.capacity.clone())
 }
 
 /// All that the policy can know of a node.
@@ -73,8 +78,10 @@ impl Scoring {
             self.forget();
         }
         loop {
-            let profiles: SmallVec<[u32; 4]> =
-                nodes.iter().map(|&it| self.profile_of(state, &state[it], shown)).collect();
+            let profiles: SmallVec<[u32; 4]> = nodes
+                .iter()
+                .map(|&it| self.profile_of(state, (class, &state[it]), shown))
+                .collect();
             let known = self.answers.entry((class.serial, branch)).or_default();
             let unknown: SmallVec<[(u32, NodeKey); 4]> =
                 (profiles.iter().copied().zip(nodes.iter().copied()))
@@ -85,7 +92,9 @@ impl Scoring {
             if !unknown.is_empty() {
                 let facts = |&(_, node): &(u32, NodeKey)| match shown {
                     Shown::Now => node_facts(state, class, &state[node], &state[node].free),
-                    Shown::Empty => node_facts(state, class, &state[node], &state[node].ceiling()),
+                    Shown::Empty => {
+                        node_facts(state, class, &state[node], &empty_room(class, &state[node]))
+                    }
                 };
                 let facts: SmallVec<[NodeFacts; 1]> = unknown.iter().map(facts).collect();
                 let view = Arc::new(placement_view(cluster).noting(&self.noted));
@@ -110,9 +119,14 @@ impl Scoring {
         }
     }
 
-    fn profile_of(&mut self, state: &State, node: &Node, shown: Shown) -> u32 {
+    fn profile_of(
+        &mut self,
+        state: &State,
+        (class, node): (&EquivalenceClass, &Node),
+        shown: Shown,
+    ) -> u32 {
         if shown == Shown::Empty {
-            return self.intern(state, node, &node.ceiling());
+            return self.intern(state, node, &empty_room(class, node));
         }
         let (key, as_of) = (node.id.key, state.changes().nodes.last_change(node.id.key));
         if self.present.get(key).is_none_or(|known| known.0 != as_of) {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use smallvec::{SmallVec, smallvec};
 
 use crate::model::{Amount, Amounts, JobKey, PodSet, QueueKey, Resource, Resources, Within};
-use crate::state::State;
+use crate::state::{Quota, State};
 
 /// The flavors on which a gang asks, and the most that it would then be charged.
 #[derive(Clone, PartialEq)]
@@ -15,8 +15,8 @@ pub struct Bid {
 }
 
 impl Bid {
-    /// Each kind of node alone, and then for several tasks the mix that its guarantees cover and
-    /// the one that its quotas allow.
+    /// Each kind of node alone, and then for several tasks the mixes that its guarantees cover,
+    /// that its quotas allow, and that they would allow after evictions.
     pub fn all(
         state: &State,
         (leaf, job): (QueueKey, Option<JobKey>),
@@ -47,7 +47,8 @@ impl Bid {
             kinds.iter().map(|flavors| bid(flavors, &|_| Amount::MAX)).collect();
         if kinds.len() > 1 && gang.iter().map(|set| set.count).sum::<u32>() > 1 {
             let all = kinds.iter().flatten().copied().sorted().dedup().collect_vec();
-            let allowed = |it| allowed(state, (leaf, job), it);
+            let at_most = |it| allowed(state, (leaf, job), it, |quota| quota.holder.is_some());
+            let allowed = |it| allowed(state, (leaf, job), it, |_| true);
             let covered = |it| {
                 state
                     .queues()
@@ -55,7 +56,7 @@ impl Bid {
                     .filter_map(|queue| queue.guarantee_left(names, it))
                     .fold(allowed(it), Amount::min)
             };
-            for mix in [bid(&all, &covered), bid(&all, &allowed)] {
+            for mix in [bid(&all, &covered), bid(&all, &allowed), bid(&all, &at_most)] {
                 bids.extend((mix.flavors.len() > 1 && !bids.contains(&mix)).then_some(mix));
             }
         }
@@ -63,6 +64,21 @@ impl Bid {
             bids.is_empty().then(|| Self { charge: plain.clone(), flavors: Resources::new() }),
         );
         bids
+    }
+
+    /// The charge, with as little of each flavor as the others leave to it.
+    pub fn gain(&self, state: &State) -> Amounts {
+        let (names, mut gain) = (state.resources(), self.charge.clone());
+        for &flavor in self.flavors.iter().filter(|&&it| names.is_flavor(it)) {
+            let others = self
+                .flavors
+                .iter()
+                .filter(|&&it| it != flavor && names.plain(it) == names.plain(flavor));
+            *gain.at(flavor) = others.fold(self.charge.get(names.plain(flavor)), |left, &it| {
+                (left - self.charge.get(it)).max(0)
+            });
+        }
+        gain
     }
 
     pub fn within(&self, state: &State) -> Within {
@@ -94,11 +110,19 @@ fn flavors_by_kind(state: &State, gang: &[PodSet]) -> Vec<Resources> {
         .collect()
 }
 
-/// What the quotas will leave of a flavor once evictions under way are done.
-fn allowed(state: &State, (leaf, job): (QueueKey, Option<JobKey>), flavor: Resource) -> Amount {
+/// What the quotas will leave of a flavor once evictions under way are done. Those that do not
+/// `stay` as full as that count as empty.
+fn allowed(
+    state: &State,
+    (leaf, job): (QueueKey, Option<JobKey>),
+    flavor: Resource,
+    stays: fn(&Quota) -> bool,
+) -> Amount {
     let quotas = state[leaf].quotas.iter().chain(job.iter().flat_map(|&job| &state[job].limits));
     let quotas = quotas.map(|&quota| &state[quota]).filter(|_| state.resources().is_flavor(flavor));
     quotas
-        .filter_map(|it| Some(it.max.get(flavor)? - it.prospect(flavor)))
+        .filter_map(|it| {
+            Some(it.max.get(flavor)? - if stays(it) { it.prospect(flavor) } else { 0 })
+        })
         .fold(Amount::MAX, Amount::min)
 }

@@ -15,6 +15,8 @@ pub struct Preemptor {
     pub priority: i32,
     /// The most that it would be charged.
     pub charge: Amounts,
+    /// The least, in each flavor.
+    pub gain: Amounts,
     pub rights: Rights,
     /// In order. Their reserved room does not yield to it.
     pub firm_nodes: Vec<NodeKey>,
@@ -58,9 +60,17 @@ impl Preemptor {
             rights.guarantees.clear();
         }
         let priority = gang.iter().map(|set| set.template.priority).min().unwrap_or(0);
-        let (within, charge) = (bid.within(state), bid.charge);
-        let mut new =
-            Self { leaf, job: Some(job), priority, charge, rights, firm_nodes: vec![], within };
+        let (within, gain, charge) = (bid.within(state), bid.gain(state), bid.charge);
+        let mut new = Self {
+            leaf,
+            job: Some(job),
+            priority,
+            charge,
+            gain,
+            rights,
+            firm_nodes: vec![],
+            within,
+        };
         let firm =
             state.reservations().iter().filter(|it| it.has_nodes() && new.respects(state, it));
         new.firm_nodes = firm.flat_map(|it| &it.assignments).map(|it| it.node()).collect();
@@ -81,12 +91,13 @@ impl Preemptor {
                 // The gang's other tasks may ask for what a guarantee names.
                 rights.guarantees.iter_mut().for_each(|it| it.asked.push((Resource::MAX, true)));
             }
-            let (firm_nodes, within) = Default::default();
+            let (firm_nodes, within, gain) = Default::default();
             Self {
                 leaf,
                 job: None,
                 priority: task.priority,
                 charge: bid.charge,
+                gain,
                 rights,
                 firm_nodes,
                 within,
@@ -183,19 +194,28 @@ impl Preemptor {
         if self.rights.covers(shared) || !self.rights.covers(0) {
             return shared;
         }
-        let charge = state.least_charge(&held.gang);
+
         let mut common = state.queues().path_from(self.leaf).filter(|it| it.depth <= shared);
-        let outgrown = common.find(|queue| queue.depth > 0 && outgrows(state, &charge, queue));
+        let outgrown = common.find(|queue| queue.depth > 0 && outgrows(state, held, queue));
         outgrown.map_or(shared, |queue| queue.depth - 1)
     }
 }
 
-/// Whether the charge alone exceeds the queue's guarantee. Devices come first.
-fn outgrows(state: &State, charge: &Amounts, queue: &Queue) -> bool {
+/// Whether the reserving gang alone exceeds the queue's guarantee. Devices come first.
+fn outgrows(state: &State, held: &Reservation, queue: &Queue) -> bool {
+    let (names, charge) = (state.resources(), held.charge(state));
     let asks_for_devices = devices_of(state, queue).any(|it| charge.get(it) > 0);
-    queue.guaranteed.iter().any(|(it, most)| {
-        charge.get(it) > most && (!asks_for_devices || state.resources().is_device(it))
-    })
+    let is_beyond_its_flavors = |device: Resource| {
+        let flavors = queue.guaranteed.iter().filter(|&(it, _)| names.plain(it) == device);
+        let covered = flavors
+            .map(|(it, most)| if held.has_nodes() { most.min(charge.get(it)) } else { most });
+        covered.fold(0, Amount::saturating_add) < charge.get(device)
+    };
+    queue
+        .guaranteed
+        .iter()
+        .any(|(it, most)| charge.get(it) > most && (!asks_for_devices || names.is_device(it)))
+        || devices_of(state, queue).any(is_beyond_its_flavors)
 }
 
 /// Nobody need evict for more than its own sake.

@@ -151,9 +151,8 @@ impl PrunedTree {
         };
         let judged = (state.queues().path_from(preemptor.leaf))
             .filter(|it| preemptor.rights.is_marked && it.depth > 0 && !it.guaranteed.is_empty());
-        let floors = judged.map(|it| {
-            self.floor(it, |it| Floor::gaining(it, state.resources(), &preemptor.charge))
-        });
+        let floors = judged
+            .map(|it| self.floor(it, |it| Floor::gaining(it, state.resources(), &preemptor.gain)));
         let floors = floors.collect();
         self.push(Borrower { leaf: preemptor.leaf, terms, floors });
     }

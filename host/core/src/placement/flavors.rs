@@ -13,21 +13,31 @@ pub fn charge_of(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> Amounts 
     let (state, mut charge) = (cluster.state, cluster.state.least_charge(gang));
     let now = left_now(state, job, gang);
     if now.iter().any(|(it, left)| charge.get(state.resources().plain(it)) > left.max(0)) {
-        let mut reach = Reach::later(cluster, job, gang, Bounds::default());
-        let is_simple = gang.len() == 1 && reach.is_anywhere();
-        let mut within = |flavors| match is_simple {
-            true => spread(cluster, gang[0], flavors).map_or(Verdict::Impossible, Verdict::Found),
-            false => {
-                reach.within.flavors = flavors;
-                arrange(cluster, &reach)
-            }
-        };
-        if within(now) == Verdict::Impossible {
-            let mut bounds = [left_at_most(state, job), Bounds::default()].into_iter();
-            bounds.find_map(|it| within(it).found()).iter().for_each(|it| charge.raise_to(it));
-        }
+        // Where something else keeps it from all nodes, the quotas may do so too.
+        let flavors =
+            awaited(cluster, job, Reach::later(cluster, job, gang, Bounds::default()), &now)
+                .or_else(|| awaited(cluster, job, Reach::lasting(cluster, gang), &now));
+        flavors.iter().for_each(|it| charge.raise_to(it));
     }
     charge
+}
+
+/// No flavors if it fits the empty cluster within those that are left `now`. `None` if on none.
+fn awaited(cluster: Cluster<'_>, job: JobKey, mut reach: Reach, now: &Bounds) -> Option<Amounts> {
+    let is_simple = reach.sets.len() == 1 && reach.is_anywhere();
+    let mut within = |flavors| match is_simple {
+        true => spread(cluster, reach.sets[0], flavors).map_or(Verdict::Impossible, Verdict::Found),
+        false => {
+            reach.within.flavors = flavors;
+            arrange(cluster, &reach)
+        }
+    };
+    if within(now.clone()) != Verdict::Impossible {
+        return Some(Amounts::default());
+    }
+    [left_at_most(cluster.state, job), Bounds::default()]
+        .into_iter()
+        .find_map(|it| within(it).found())
 }
 
 /// A quick test that is true of any gang which its quotas of flavors let in.

@@ -50,7 +50,11 @@ impl Forecast {
             left: FxHashMap::default(),
         };
         let (filled, may_filter) = (place(sets, &mut room), state.constraints().may_filter());
-        let is_simple = matches!(**sets, [PodSet { count, .. }] if count == 1 || !may_filter);
+        // A fraction that has joined a device keeps it from ever coming free whole.
+        let is_whole = |it: &PodSet| {
+            !state[it.class()].grants.by_kind.iter().flatten().any(|it| it.on_node.has_fractions())
+        };
+        let is_simple = matches!(**sets, [set] if set.count == 1 || !may_filter && is_whole(&set));
         let is_admitted =
             |it: &Assignments| !may_filter || filter::in_admitted_order(state, it).is_some();
         match filled.filter(|it| is_simple || is_admitted(it)) {

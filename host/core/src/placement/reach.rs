@@ -31,6 +31,15 @@ impl Reach {
         Self { domains: Domains::of(cluster, &sets), sets, within: Within::default() }
     }
 
+    /// Whatever else runs, on which it depends whether an affinity keeps the gang together.
+    pub fn lasting(cluster: Cluster<'_>, gang: &[PodSet]) -> Self {
+        let mut reach = Self::of(cluster, gang);
+        reach.domains.take_if(|_| {
+            gang.iter().all(|it| cluster.state[it.class()].request.topology.is_none())
+        });
+        reach
+    }
+
     /// For starting now. The tasks that are `moving` do not tie it to their domain.
     pub fn now(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet], moving: &[TaskKey]) -> Self {
         let flavors = flavors::left_now(cluster.state, job, gang);
@@ -145,6 +154,7 @@ impl Reach {
         let Some(room) = rooms(&state[key]) else { return 0 };
         let grant = filter::fitting(state, &state[class], &state[key], &room, Rules::Lasting);
         let grant = grant.filter(|grant| self.within.slots(class, key, grant) > 0);
-        grant.map_or(0, |grant| grant.on_node.times_in(&room))
+        // A task that asks for nothing fits any number of times, and sums must still compare.
+        grant.map_or(0, |grant| grant.on_node.times_in(&room).min(u32::MAX.into()))
     }
 }

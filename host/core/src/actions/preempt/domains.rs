@@ -20,8 +20,9 @@ pub fn by_promise(
 ) -> Result<Vec<Within>, Fault> {
     let each = reach.sets.iter().flat_map(|set| search::hopeful_nodes(cx, preemptor, set.class()));
     let hopeful: NodeSet = each.map(|node| node.position() as usize).collect();
-    let rooms =
-        |node: &Node| hopeful.contains(node.id.key.position() as usize).then(|| node.ceiling());
+    let rooms = |node: &Node| {
+        hopeful.contains(node.id.key.position() as usize).then(|| node.capacity.clone())
+    };
     let mut domains = reach.holding(cx.cluster(), level, &rooms);
     let bound = domains
         .first()

@@ -31,17 +31,24 @@ pub fn make(
     let mut reach = Reach::later(cx.cluster(), job, gang, Bounds::default());
     cx.index.scores.take_fault()?;
     cx.index.harms.ask_on_behalf_of(&cx.tx, Behalf::Ask(job, reach.sets[0].template));
-    let (might_reclaim, mut plans) =
-        (preemptors.iter().any(|it| it.might_reclaim(&cx.tx)), Vec::new());
+    let might_reclaim = preemptors.iter().any(|it| it.might_reclaim(&cx.tx));
+    let (mut plans, mut has_room) = (Vec::new(), false);
     for preemptor in preemptors {
         reach.within = Within { refused: reach.within.refused, ..preemptor.within.clone() };
         let preemptor = Preemptor { within: reach.within.clone(), ..preemptor.clone() };
         for level in [Level::Preferred, Level::Required] {
-            let found =
-                plans_at(cx, (&preemptor, might_reclaim), (job, &reach), level)?.into_iter();
-            plans.extend(found.map(|plan| (!preemptor.is_entitled(&cx.tx), level, plan)));
+            let found = plans_at(cx, &preemptor, (job, &reach), level)?;
+            let (found, unlawful): (Vec<_>, Vec<_>) = found
+                .into_iter()
+                .partition(|it| is_lawful(&cx.tx, (&preemptor, might_reclaim), it));
+            has_room |= !unlawful.is_empty();
+            plans.extend(
+                found.into_iter().map(|plan| (!preemptor.is_entitled(&cx.tx), level, plan)),
+            );
         }
     }
+    // Only a guarantee evicts beside room that it may not have yet.
+    plans.retain(|(is_borrowing, _, plan)| !(has_room && *is_borrowing) || plan.victims.is_empty());
     let best = plans.into_iter().min_by_key(|(is_borrowing, level, plan)| {
         let names = plan.layout.iter().map(|it| cx.tx[it.node()].spec.name.as_str());
         (plan.score().gravity(), *is_borrowing, *level, plan.score(), names.min())
@@ -51,7 +58,7 @@ pub fn make(
 
 fn plans_at(
     cx: &mut Context<'_>,
-    (preemptor, might_reclaim): (&Preemptor, bool),
+    preemptor: &Preemptor,
     (job, reach): (JobKey, &Reach),
     level: Level,
 ) -> Result<Vec<Plan>, Fault> {
@@ -63,10 +70,7 @@ fn plans_at(
     let mut plans = Vec::new();
     for within in domains {
         let preemptor = Preemptor { within, ..preemptor.clone() };
-        plans.extend(
-            draft(cx, &preemptor, (job, &reach.sets))?
-                .filter(|it| is_lawful(&cx.tx, (&preemptor, might_reclaim), it)),
-        );
+        plans.extend(draft(cx, &preemptor, (job, &reach.sets))?);
         if plans.len() == MOST_DOMAINS {
             break;
         }
@@ -226,6 +230,7 @@ impl Room for AfterEvictions<'_, '_> {
 }
 
 fn carry_out(cx: &mut Context<'_>, pass: &mut Pass<'_>, job: JobKey, plan: &Plan) {
+    cx.index.harms.note_plan();
     let (preemptor, name) = (cx.tx[job].id, cx.tx[job].subject.name.clone());
     let queue = cx.tx[cx.tx[job].queue].path.clone();
     let evictions = plan.evict(cx, |victim| match victim.is_outranked {

@@ -118,6 +118,11 @@ pub fn wake_when_outlasted(state: &State, pass: &mut Pass<'_>) {
     }
 }
 
+pub fn any_has_a_topology(state: &State) -> bool {
+    let mut sets = state.reservations().iter().flat_map(|held| &held.gang);
+    sets.any(|set| state[set.class()].request.topology.is_some())
+}
+
 fn hold_quota(tx: &mut Transaction<'_>, held: &Reservation, exempt: FxHashSet<JobKey>) {
     let (job, charge, exempt) = (held.job, held.charge(tx), Arc::new(exempt));
     let hold = |amounts| Hold { job, amounts, charge: charge.clone(), exempt: exempt.clone() };
@@ -132,11 +137,13 @@ fn make(
     new: Reservation,
     exempt: FxHashSet<JobKey>,
 ) {
+    let held_more = tx[new.job].has_reservation;
     reservations::set(tx, new.clone());
     hold_quota(tx, &new, exempt);
-    // Later holders must give up the quota that it has gone ahead of them for.
+    // Later holders must give up the quota that it has gone ahead of them for, and others may
+    // have what its awaited tasks now bring.
     let mut later = tx.reservations().iter().skip_while(|held| held.job != new.job).skip(1);
-    if tx.caps_of(new.job).next().is_some() && later.next().is_some() {
+    if tx.caps_of(new.job).next().is_some() && (held_more || later.next().is_some()) {
         pass.wake_by(tx.now());
     }
 }
