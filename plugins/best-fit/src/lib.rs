@@ -2,10 +2,12 @@
 
 use apportion_policy::{Node, PerEdition, Placement, PlacementRequest, Policy, Settings, host};
 
+const VCORE: usize = 0;
+const MEMORY: usize = 1;
+
 #[derive(Default)]
 pub struct BestFit {
-    /// The positions of the resources that count.
-    counted: PerEdition<Vec<u32>>,
+    devices: PerEdition<Vec<u32>>,
 }
 
 impl Policy for BestFit {
@@ -15,17 +17,18 @@ impl Policy for BestFit {
 }
 
 impl Placement for BestFit {
-    /// A sum and no mean, so that idle devices count against a node for a task that needs none.
+    /// One idle device counts as much as all of a node's cores, since it is what costs most.
     fn score(&self, request: &PlacementRequest, node: &Node) -> Option<f64> {
         let part_left = |resource: usize| match node.capacity[resource] {
             0.0 => 0.0,
             capacity => node.free_after(request, resource) / capacity,
         };
-        Some(self.counted.with(
+        let devices_left: f64 = self.devices.with(
             request,
-            |_| [vec![0, 1], host::device_resources()].concat(),
-            |counted| counted.iter().map(|&it| part_left(it as usize)).sum(),
-        ))
+            |_| host::device_resources(),
+            |devices| devices.iter().map(|&it| node.free_after(request, it as usize)).sum(),
+        );
+        Some(part_left(VCORE) + part_left(MEMORY) + devices_left)
     }
 }
 
@@ -38,12 +41,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_parts_left_of_cores_memory_and_devices_add_up() {
+    fn the_devices_left_add_to_the_parts_left_of_cores_and_memory() {
         // The third resource, such as `pods`, is no device.
         Host { devices: vec![3], ..Host::default() }.install();
         let node = node([16.0, 64.0, 110.0, 8.0], [12.0, 32.0, 100.0, 2.0]);
         let score = score(&BestFit::default(), &request([4.0, 16.0, 1.0, 1.0]), &node);
-        assert_eq!(score, Some(0.5 + 0.25 + 0.125));
+        assert_eq!(score, Some(0.5 + 0.25 + 1.0));
     }
 
     #[test]
