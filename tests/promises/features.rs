@@ -29,12 +29,14 @@ impl Features {
         Self { dice: Dice::new(0), on: Vec::new() }
     }
 
-    /// That one, and now and then others.
-    pub fn around(main: Feature, seed: u64) -> Self {
+    /// Those, and now and then others.
+    pub fn around(main: &[Feature], seed: u64) -> Self {
         use Feature::*;
-        let mut dice = Dice::new(!seed ^ (main as u64) << 32);
+        let mut dice = Dice::new(!seed ^ (main[0] as u64) << 32);
         let mut on = vec![Fractions, Flavors, Topology, Refusals];
-        on.retain(|&it| it == main || dice.chance(if main == Refusals { 0.35 } else { 0.15 }));
+        on.retain(|&it| {
+            main.contains(&it) || dice.chance(if main == [Refusals] { 0.35 } else { 0.15 })
+        });
         Self { dice, on }
     }
 

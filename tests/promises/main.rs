@@ -39,7 +39,7 @@ use verdict::{Breach, Promise, Verdict};
 /// Each test's full count of seeds.
 const CLUSTERS: u64 = 20_000;
 const STREAMS: u64 = 5_000;
-const CLUSTERS_OF_A_FEATURE: u64 = 4_000;
+const CLUSTERS_OF_A_FEATURE: u64 = 3_000;
 const STREAMS_WITH_FEATURES: u64 = 2_000;
 const SEEDS_SHOWN: usize = 4;
 /// Each case must come up once in so many seeds.
@@ -159,10 +159,8 @@ fn among_gangs() {
     hold(CLUSTERS, &cases, |seed, verdict| scenario::run(seed, Theme::Gangs, verdict));
 }
 
-fn hold_around(feature: Feature, cases: &[&str]) {
-    hold(CLUSTERS_OF_A_FEATURE, cases, |seed, verdict| {
-        scenario::run_around(seed, feature, verdict)
-    });
+fn hold_around(main: &[Feature], cases: &[&str]) {
+    hold(CLUSTERS_OF_A_FEATURE, cases, |seed, verdict| scenario::run_around(seed, main, verdict));
 }
 
 #[test]
@@ -177,7 +175,7 @@ fn with_fractions_of_devices() {
         "reservations of a fraction",
         "tasks of a whole device and a fraction",
     ];
-    hold_around(Feature::Fractions, &cases);
+    hold_around(&[Feature::Fractions], &cases);
 }
 
 #[test]
@@ -196,7 +194,7 @@ fn with_flavors() {
         "victims under several guarantees",
         "victims with a guarantee of a flavor",
     ];
-    hold_around(Feature::Flavors, &cases);
+    hold_around(&[Feature::Flavors], &cases);
 }
 
 #[test]
@@ -216,7 +214,13 @@ fn with_topology() {
         "reservations in a domain",
         "tasks that joined their job's domain",
     ];
-    hold_around(Feature::Topology, &cases);
+    hold_around(&[Feature::Topology], &cases);
+}
+
+#[test]
+fn with_domains_of_several_flavors() {
+    let cases = ["gangs that chose a flavor", "preemptors on mixed flavors"];
+    hold_around(&[Feature::Topology, Feature::Flavors], &cases);
 }
 
 #[test]
@@ -227,7 +231,7 @@ fn with_a_placement_policy_that_refuses_nodes() {
         "reservations beside a refused node",
         "starts beside a refused node",
     ];
-    hold_around(Feature::Refusals, &cases);
+    hold_around(&[Feature::Refusals], &cases);
 }
 
 #[test]

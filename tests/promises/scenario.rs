@@ -23,8 +23,8 @@ pub fn run(seed: u64, theme: Theme, verdict: Verdict) -> Verdict {
     run_with(seed, theme, Features::none(), verdict)
 }
 
-pub fn run_around(seed: u64, feature: Feature, verdict: Verdict) -> Verdict {
-    let mut features = Features::around(feature, seed);
+pub fn run_around(seed: u64, main: &[Feature], verdict: Verdict) -> Verdict {
+    let mut features = Features::around(main, seed);
     run_with(seed, features.theme(), features, verdict)
 }
 

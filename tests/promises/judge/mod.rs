@@ -1,6 +1,7 @@
 //! The promises, held against each decision and against what is left undone after a pass.
 
 pub mod choices;
+mod coverage;
 pub mod placements;
 pub mod plans;
 pub mod reasons;

@@ -1,8 +1,7 @@
 //! Tasks that start.
 
-use super::Reserved;
-use crate::amounts::*;
-use crate::books::{Books, Task, When};
+use super::{Reserved, coverage};
+use crate::books::{Books, When};
 use crate::room::Room;
 use crate::topology::REQUIRED;
 use crate::verdict::{Promise::*, Verdict};
@@ -65,7 +64,7 @@ pub fn judge(
         "starts beside reserved room",
         kept.iter().flat_map(|it| &it.nodes).any(|it| is_there(Some(it.0))),
     );
-    note_features(books, tasks, nodes, verdict);
+    coverage::note_start(books, tasks, nodes, verdict);
     verdict.note("broken gangs that were mended", books.is_broken(job));
     if books.shortfall(job) > 1 {
         let shape = |it: usize| books.tasks[it].pod.shape;
@@ -92,35 +91,4 @@ pub fn judge(
             );
         }
     }
-}
-
-fn note_features(books: &Books, tasks: &[usize], nodes: &[usize], verdict: &mut Verdict) {
-    let (first, charge) = (&books.tasks[tasks[0]], books.charge(tasks, nodes));
-    let (job, is_gang) = (first.job, books.shortfall(first.job) > 1);
-    let is_beside = |it: &Task| it.node(When::Now) == Some(nodes[0]) && it.device == first.device;
-    let shares = first.device.is_some() && books.tasks.iter().any(is_beside);
-    verdict.note("fractions that joined others on a device", shares);
-    verdict.note(
-        "tasks of a whole device and a fraction",
-        first.fraction() > 0 && first.need()[GPU] > WHOLE,
-    );
-    verdict.note("gangs of fractions that started", is_gang && first.fraction() > 0);
-    verdict.note(
-        "gangs that started on mixed flavors",
-        is_gang && FLAVORS.into_iter().all(|it| charge[it] > 0),
-    );
-    if charge != books.need(tasks) {
-        let room = Room::at(books, job, When::Now);
-        let is_capped = books.charges(tasks).into_iter().any(|it| !room.has_quota(it));
-        verdict.note("starts beside a flavor at its quota", is_capped);
-    }
-    let bound = tasks.iter().filter(|&&it| books.level(it, REQUIRED).is_some()).count();
-    let has_begun =
-        books.count(job, |it| it.runs() && it.pod.shape.topology.required.is_some()) > 0;
-    verdict.note("gangs that started in a required domain", is_gang && bound > 1);
-    verdict
-        .note("gangs with a task that goes anywhere", is_gang && 0 < bound && bound < tasks.len());
-    verdict.note("tasks that joined their job's domain", bound > 0 && has_begun);
-    verdict.note("gangs mended in their domain", bound > 0 && has_begun && books.is_broken(job));
-    verdict.note("starts beside a refused node", books.is_refused_somewhere(tasks));
 }

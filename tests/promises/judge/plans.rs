@@ -2,12 +2,12 @@
 
 use apportion_core::Backfill;
 
-use super::{Reserved, placements};
+use super::{Reserved, coverage, placements};
 use crate::amounts::*;
 use crate::books::{Books, Reservation, Task, When};
 use crate::preemptor::Preemptor;
 use crate::room::Room;
-use crate::topology::{PREFERRED, REQUIRED};
+use crate::topology::PREFERRED;
 use crate::verdict::{Breach, Promise::*, Verdict};
 use crate::victims::*;
 
@@ -59,7 +59,7 @@ impl Plan<'_> {
             return verdict.breach(breach, &evidence);
         }
         self.note_cases(&preemptor, verdict);
-        self.note_features(&preemptor, verdict);
+        coverage::note_plan(self, &preemptor, verdict);
         let quota = Room::at(books, job, When::Ever).outside(self.reserved.after);
         let mut mixes = Preemptor::each(books, tasks, self.reserved.after, Reading::Strict);
         mixes.retain(|it| {
@@ -195,36 +195,6 @@ impl Plan<'_> {
             .iter()
             .zip(nodes)
             .all(|(&task, &node)| count(nodes, task, node) == count(self.nodes, task, node))
-    }
-
-    fn note_features(&self, preemptor: &Preemptor, verdict: &mut Verdict) {
-        let Self { books, tasks, nodes, victims, .. } = *self;
-        if victims == 0 {
-            return;
-        }
-        let (first, charge) = (&books.tasks[tasks[0]], books.charge(tasks, nodes));
-        let has_flavors = |task: usize| {
-            books.path(books.leaf_of(task)).any(|it| names_a_flavor(books.queues[it].guaranteed))
-        };
-        let evicts_fractions = members(victims).any(|it| books.tasks[it].fraction() > 0);
-        let is_capped =
-            preemptor.exceeded().any(|it| FLAVORS.into_iter().any(|flavor| it.1[flavor]));
-        let names =
-            |wish| tasks.len() > 1 && tasks.iter().any(|&it| books.level(it, wish).is_some());
-        let has_its_wish = books.keeps(PREFERRED, tasks, nodes, Reading::Lenient);
-        let cases = [
-            ("fractions cleared off a device", evicts_fractions && first.need()[GPU] >= WHOLE),
-            ("fractions that evicted fractions", evicts_fractions && first.fraction() > 0),
-            ("preemptors with a guarantee of a flavor", charge[GPU] > 0 && has_flavors(tasks[0])),
-            ("preemptors on mixed flavors", FLAVORS.into_iter().all(|it| charge[it] > 0)),
-            ("preemptors held back by a flavor's maximum", is_capped),
-            ("victims with a guarantee of a flavor", members(victims).any(has_flavors)),
-            ("gangs that evicted in a required domain", names(REQUIRED)),
-            ("gangs that evicted in a preferred domain", names(PREFERRED) && has_its_wish),
-            ("gangs that evicted beyond a preferred domain", names(PREFERRED) && !has_its_wish),
-            ("evictions beside a refused node", books.is_refused_somewhere(tasks)),
-        ];
-        cases.into_iter().for_each(|(case, is_at_hand)| verdict.note(case, is_at_hand));
     }
 
     fn note_cases(&self, preemptor: &Preemptor, verdict: &mut Verdict) {

@@ -2,11 +2,11 @@
 
 use apportion_core::Backfill;
 
+use super::coverage;
 use crate::amounts::*;
-use crate::books::{Books, Quota, Reservation, Task, When};
+use crate::books::{Books, Reservation, Task, When};
 use crate::room::Room;
 use crate::rules::Rule;
-use crate::topology::REQUIRED;
 use crate::verdict::{Promise::*, Verdict};
 use crate::victims::Reading;
 
@@ -22,7 +22,7 @@ pub fn judge(books: &Books, reservations: &[Reservation], verdict: &mut Verdict)
             "reservations of a maximum",
             reservation.quotas.iter().any(|it| it.0.user.is_none()),
         );
-        note_features(books, reservation, verdict);
+        coverage::note_reservation(books, reservation, verdict);
         verdict.note(
             "reservations of a limit",
             reservation.quotas.iter().any(|it| it.0.user.is_some()),
@@ -41,24 +41,6 @@ pub fn judge(books: &Books, reservations: &[Reservation], verdict: &mut Verdict)
             );
         }
     }
-}
-
-fn note_features(books: &Books, reservation: &Reservation, verdict: &mut Verdict) {
-    let Reservation { job, nodes, quotas } = reservation;
-    let waiting = books.tasks_where(|it| it.job == *job && it.waits());
-    let caps_a_flavor = |it: &(Quota, Vector)| {
-        FLAVORS.into_iter().any(|flavor| it.1[flavor] > 0 && books.bound(it.0)[flavor].is_some())
-    };
-    verdict.note("reservations of a flavor's quota", quotas.iter().any(caps_a_flavor));
-    verdict.note("reservations of a fraction", nodes.iter().any(|it| it.1[GPU] % WHOLE > 0));
-    verdict.note(
-        "reservations in a domain",
-        nodes.len() > 1 && waiting.iter().all(|&it| books.level(it, REQUIRED).is_some()),
-    );
-    verdict.note(
-        "reservations beside a refused node",
-        !nodes.is_empty() && books.is_refused_somewhere(&waiting),
-    );
 }
 
 /// With nothing left to wait for, whatever fits must have started, whoever had reserved.
