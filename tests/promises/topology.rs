@@ -33,6 +33,17 @@ impl Books {
         wish(self.tasks[task].pod.shape.topology)
     }
 
+    /// Whether a task that prefers a level would be in a domain that its job has already.
+    pub fn joins_a_mate(&self, task: usize, node: usize) -> bool {
+        let Some(level) = self.level(task, PREFERRED) else { return false };
+        let Some(home) = self.domain(node, level) else { return false };
+        let is_there = |it: &Task| {
+            it.pod.shape.topology.preferred == Some(level)
+                && it.node(When::Ever).is_some_and(|it| self.domain(it, level) == Some(home))
+        };
+        self.count(self.tasks[task].job, is_there) > 0
+    }
+
     /// Whether the tasks that name a level share a domain of it, with each other and with the rest of
     /// their job. Nothing says whether those that are being evicted count.
     pub fn keeps(&self, wish: Wish, tasks: &[usize], nodes: &[usize], reading: Reading) -> bool {

@@ -131,7 +131,13 @@ impl Plan<'_> {
         let is_preferred =
             |nodes: &[usize]| books.keeps(PREFERRED, self.tasks, nodes, Reading::Strict);
         let has_its_wish = books.keeps(PREFERRED, self.tasks, self.nodes, Reading::Lenient);
-        let is_placed_as_well = |nodes: &[usize]| is_preferred(nodes) || !has_its_wish;
+        // A job that spans domains already should span no more.
+        let joins = |nodes: &[usize]| {
+            self.tasks.iter().zip(nodes).all(|it| books.joins_a_mate(*it.0, *it.1))
+        };
+        let is_placed_as_well = |nodes: &[usize]| {
+            if has_its_wish { is_preferred(nodes) } else { joins(nodes) || !joins(self.nodes) }
+        };
         let mut forbid = |breach, better: Option<(Vec<usize>, Set)>| {
             let better = better.map(|(nodes, plan)| (nodes, listed(plan)));
             verdict.require(
