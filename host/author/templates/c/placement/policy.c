@@ -4,7 +4,7 @@
 #include <string.h>
 
 // Only the most common typical requests count, which bounds the cost of a score.
-enum { MOST_TYPICAL = 32 };
+enum { MOST_TYPICAL = 16 };
 
 static const char *avoid;
 

@@ -9,7 +9,7 @@ func init() { apportion.Export(configure) }
 func main() {}
 
 // Only the most common typical requests count, which bounds the cost of a score.
-const mostTypical = 32
+const mostTypical = 16
 
 type policy struct{ avoid string }
 

@@ -10,7 +10,7 @@ import {
 } from "./sdk/placement.js";
 
 // Only the most common typical requests count, which bounds the cost of a score.
-const MOST_TYPICAL = 32;
+const MOST_TYPICAL = 16;
 
 /**
  * It loops by index because the engine is an interpreter, in which callbacks are slow.

@@ -14,7 +14,7 @@ from apportion_policy.placement import (
 )
 
 # Only the most common typical requests count, which bounds the cost of a score.
-MOST_TYPICAL = 32
+MOST_TYPICAL = 16
 
 
 class Policy(Placement):

@@ -8,7 +8,7 @@ use apportion_policy::{
 };
 
 /// Only the most common typical requests count, which bounds the cost of a score.
-const MOST_TYPICAL: usize = 32;
+const MOST_TYPICAL: usize = 16;
 
 pub struct Tightest {
     avoid: String,
