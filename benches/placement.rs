@@ -36,7 +36,14 @@ enum Level {
     Preferred,
 }
 
-const FAIR: Case = Case { name: "no GPUs, fair", order: NodeOrder::Fair, gpus: &[], has_policy: false, gang: None, target: None };
+const FAIR: Case = Case {
+    name: "no GPUs, fair",
+    order: NodeOrder::Fair,
+    gpus: &[],
+    has_policy: false,
+    gang: None,
+    target: None,
+};
 const AUTO: Case = Case { order: NodeOrder::Auto, ..FAIR };
 const WHOLE: &[Amount] = &[1000, 2000, 1000, 4000];
 const MIXED: &[Amount] = &[1000, 300, 0, 2000, 500];
@@ -47,28 +54,61 @@ const CASES: [Case; 11] = [
     Case { name: "no GPUs, auto", target: Some((0, 1.1)), ..AUTO },
     Case { name: "whole GPUs, fair", gpus: WHOLE, ..FAIR },
     Case { name: "whole GPUs, auto", gpus: WHOLE, target: Some((2, 2.0)), ..AUTO },
-    Case { name: "whole GPUs, best-fit", gpus: WHOLE, has_policy: true, target: Some((3, 5.0)), ..AUTO },
+    Case {
+        name: "whole GPUs, best-fit",
+        gpus: WHOLE,
+        has_policy: true,
+        target: Some((3, 5.0)),
+        ..AUTO
+    },
     Case { name: "with fractions, fair", gpus: MIXED, ..FAIR },
     Case { name: "with fractions, auto", gpus: MIXED, target: Some((5, 2.0)), ..AUTO },
-    Case { name: "with fractions, best-fit", gpus: MIXED, has_policy: true, target: Some((6, 5.0)), ..AUTO },
+    Case {
+        name: "with fractions, best-fit",
+        gpus: MIXED,
+        has_policy: true,
+        target: Some((6, 5.0)),
+        ..AUTO
+    },
     Case { name: "a gang, anywhere", gpus: WHOLE, gang: Some(Level::Anywhere), ..AUTO },
-    Case { name: "a gang, rack required", gpus: WHOLE, gang: Some(Level::Required), target: Some((8, 3.0)), ..AUTO },
-    Case { name: "a gang, rack preferred", gpus: WHOLE, gang: Some(Level::Preferred), target: Some((8, 3.0)), ..AUTO },
+    Case {
+        name: "a gang, rack required",
+        gpus: WHOLE,
+        gang: Some(Level::Required),
+        target: Some((8, 3.0)),
+        ..AUTO
+    },
+    Case {
+        name: "a gang, rack preferred",
+        gpus: WHOLE,
+        gang: Some(Level::Preferred),
+        target: Some((8, 3.0)),
+        ..AUTO
+    },
 ];
 
 fn main() -> anyhow::Result<ExitCode> {
-    println!("Placement under the Wasm drf: submitting, and one pass. Thread CPU time, best of {ROUNDS}.");
+    println!(
+        "Placement under the Wasm drf: submitting, and one pass. Thread CPU time, best of {ROUNDS}."
+    );
     let drf = BuiltIn::compile("drf")?;
     let best_fit = BuiltIn::compile("best-fit")?;
-    let costs_on = |nodes, rounds| best_of(rounds, &CASES, |case| cost(case, nodes, &drf, &best_fit));
+    let costs_on =
+        |nodes, rounds| best_of(rounds, &CASES, |case| cost(case, nodes, &drf, &best_fit));
     let (small, large) = (costs_on(5000, ROUNDS)?, costs_on(50_000, 2)?);
     let micros = |time: Duration| time.as_secs_f64() * 1e6;
-    let row = |at: usize| [CASES[at].name.to_owned(), number(micros(small[at])), number(micros(large[at]))];
+    let row = |at: usize| {
+        [CASES[at].name.to_owned(), number(micros(small[at])), number(micros(large[at]))]
+    };
     print_table(["case", "µs a task, 5,000 nodes", "50,000 nodes"], (0..CASES.len()).map(row));
     let mut targets = Targets::default();
     for (case, time) in CASES.iter().zip(small) {
         if let Some((base, most)) = case.target {
-            targets.at_most(format!("{} over {}", case.name, CASES[base].name), micros(time) / micros(small[base]), most);
+            targets.at_most(
+                format!("{} over {}", case.name, CASES[base].name),
+                micros(time) / micros(small[base]),
+                most,
+            );
         }
     }
     Ok(targets.finish())
@@ -76,7 +116,13 @@ fn main() -> anyhow::Result<ExitCode> {
 
 /// For each task.
 fn cost(case: &Case, nodes: usize, drf: &BuiltIn, placement: &BuiltIn) -> anyhow::Result<Duration> {
-    let cluster = Cluster { nodes: 0, order: case.order, branching: &[1], jobs: nodes / 50, tasks_per_job: 100 };
+    let cluster = Cluster {
+        nodes: 0,
+        order: case.order,
+        branching: &[1],
+        jobs: nodes / 50,
+        tasks_per_job: 100,
+    };
     let mut core = cluster.scheduler(drf.fairness()?)?;
     (0..nodes).try_for_each(|number| core.add_node(node(case, number)).map(drop))?;
     core.set_placement(case.has_policy.then(|| placement.placement()).transpose()?);
@@ -89,11 +135,15 @@ fn cost(case: &Case, nodes: usize, drf: &BuiltIn, placement: &BuiltIn) -> anyhow
     let Some(level) = case.gang else { return Ok(time / cluster.tasks() as u32) };
     let rack = |of: Level| (level == of).then(|| "rack".to_owned());
     let topology = Topology { required: rack(Level::Required), preferred: rack(Level::Preferred) };
-    Arc::make_mut(&mut task.request).topology = (level != Level::Anywhere).then(|| Arc::new(topology));
+    Arc::make_mut(&mut task.request).topology =
+        (level != Level::Anywhere).then(|| Arc::new(topology));
     job.gang = GANG;
     let (time, nodes) = place(&mut core, vec![(job, task)], GANG)?;
     let rack_of = |node: &NodeId| node.serial() as usize / NODES_IN_A_RACK;
-    ensure!(level == Level::Anywhere || nodes.iter().all(|it| rack_of(it) == rack_of(&nodes[0])), "the gang left its rack");
+    ensure!(
+        level == Level::Anywhere || nodes.iter().all(|it| rack_of(it) == rack_of(&nodes[0])),
+        "the gang left its rack"
+    );
     Ok(time / GANG)
 }
 
@@ -105,7 +155,11 @@ fn node(case: &Case, number: usize) -> NodeSpec {
 }
 
 /// All of the tasks must start.
-fn place(core: &mut Scheduler, jobs: Vec<(JobSpec, TaskSpec)>, tasks: u32) -> anyhow::Result<(Duration, Vec<NodeId>)> {
+fn place(
+    core: &mut Scheduler,
+    jobs: Vec<(JobSpec, TaskSpec)>,
+    tasks: u32,
+) -> anyhow::Result<(Duration, Vec<NodeId>)> {
     let (all, mut decisions) = (jobs.len() * tasks as usize, Vec::new());
     let (time, outcome) = thread_time(|| {
         for (job, task) in jobs {
@@ -115,7 +169,8 @@ fn place(core: &mut Scheduler, jobs: Vec<(JobSpec, TaskSpec)>, tasks: u32) -> an
         anyhow::Ok(core.pass(&mut decisions)?)
     });
     outcome?;
-    let nodes: Vec<NodeId> = decisions.iter().filter_map(Decision::placement).map(|it| it.node).collect();
+    let nodes: Vec<NodeId> =
+        decisions.iter().filter_map(Decision::placement).map(|it| it.node).collect();
     ensure!(nodes.len() == all, "only {} of {all} tasks were placed", nodes.len());
     core.audit().map_err(|fault| anyhow!("the books do not add up: {fault}"))?;
     Ok((time, nodes))

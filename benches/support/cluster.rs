@@ -73,9 +73,11 @@ impl BuiltIn {
         Ok(Box::new(self.0.fairness(&[], Limits::default())?))
     }
 
-    pub fn placement(&self) -> anyhow::Result<Box<dyn Scorer>> { Ok(Box::new(self.0.placement(&[], Limits::default())?)) }
+    pub fn placement(&self) -> anyhow::Result<Box<dyn Scorer>> {
+        Ok(Box::new(self.0.placement(&[], Limits::default())?))
+    }
 
- pub fn victims(&self) -> anyhow::Result<Box<dyn Victims>> {
+    pub fn victims(&self) -> anyhow::Result<Box<dyn Victims>> {
         Ok(Box::new(self.0.victims(&[], Limits::default())?))
     }
 }

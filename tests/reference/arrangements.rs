@@ -29,6 +29,10 @@ impl arrangement::Bins for Bins {
             return 0;
         };
         let most = self.within.slots(&terms.request, self.nodes[node], grant).min(*count);
+        let most = if most > 0 { most.min(grant.on_node.times_in(&self.rooms[node])) } else { 0 };
+        if self.taken[node].is_empty() {
+            return most as u32;
+        }
         let fits = |&more: &i64| {
             let tasks =
                 [self.taken[node].clone(), vec![grant.on_node.clone(); more as usize]].concat();

@@ -36,13 +36,35 @@ impl Vector {
     /// Of a room: each shared device's free amount and number, the fullest first.
     pub fn shared(&self, resource: usize) -> Vec<(Amount, u32)> {
         let own = self.parts.iter().filter(|((it, _), _)| *it == resource);
-        BTreeSet::from_iter(own.map(|(&(_, device), used)| (DEVICE + used, device)))
-            .into_iter()
-            .collect()
+        let mut all = Vec::from_iter(own.map(|(&(_, device), used)| (DEVICE + used, device)));
+        all.sort_unstable();
+        all
     }
 
     pub fn whole(&self, resource: usize) -> Amount {
         self.get(resource) - self.shared(resource).iter().map(|it| it.0).sum::<Amount>()
+    }
+
+    /// Of a room: how many such tasks its devices take, one after another.
+    pub fn times_on_devices(&self, task: &Self, resource: usize) -> i64 {
+        if !self.parts.keys().chain(task.parts.keys()).any(|it| it.0 == resource) {
+            return i64::MAX;
+        }
+        let (part, mut whole) = (task.get(resource) % DEVICE, self.whole(resource));
+        let mut frees = Vec::from_iter(self.shared(resource).into_iter().map(|it| it.0));
+        let take_one = |_: &i64| {
+            whole -= task.get(resource) - part;
+            match frees.iter_mut().find(|free| **free >= part) {
+                Some(free) => *free -= part,
+                None if part > 0 => {
+                    whole -= DEVICE;
+                    frees.push(DEVICE - part);
+                }
+                None => {}
+            }
+            whole >= 0
+        };
+        (0..).take_while(take_one).count() as i64
     }
 
     pub fn is_sound(&self, resource: usize) -> bool {

@@ -68,13 +68,9 @@ impl Vector {
 
     /// How many of it fit. A resource that it does not need may be overdrawn.
     pub fn times_in(&self, room: &Self) -> i64 {
-        let most = self.times_in_sum(room);
-        if self.parts.is_empty() && room.parts.is_empty() || self.is_zero() {
-            return most;
-        }
-        let mut room = room.clone();
-        (0..most).map_while(|_| self.on_devices_in(&room).map(|it| room.add(&it, -1))).count()
-            as i64
+        self.positive()
+            .map(|it| room.times_on_devices(self, it))
+            .fold(self.times_in_sum(room), i64::min)
     }
 
     pub fn times_in_sum(&self, room: &Self) -> i64 {
@@ -84,6 +80,8 @@ impl Vector {
     }
 
     pub fn fits_in(&self, room: &Self) -> bool {
-        self.on_devices_in(room).is_some()
+        self.times_in_sum(room) > 0
+            && (self.parts.is_empty() && room.parts.is_empty()
+                || self.on_devices_in(room).is_some())
     }
 }

@@ -3,6 +3,8 @@ pub mod control_plane;
 #[cfg(feature = "host")]
 pub mod guests;
 #[cfg(feature = "host")]
+pub mod inflation;
+#[cfg(feature = "host")]
 pub mod objects;
 #[cfg(feature = "host")]
 pub mod output;
