@@ -15,6 +15,8 @@ use support::report::{Targets, number, print_table};
 const ROUNDS: usize = 10;
 const NODES_IN_A_RACK: usize = 100;
 const GANG: u32 = 512;
+/// The first pays for dividing the nodes into racks, and for counting the places in each.
+const GANGS: u32 = 10;
 
 #[derive(Clone, Copy)]
 struct Case {
@@ -23,7 +25,7 @@ struct Case {
     /// In thousandths. Jobs take turns; with none, the nodes have no GPUs.
     gpus: &'static [Amount],
     has_policy: bool,
-    /// One gang arrives at a cluster that the jobs have filled in part, and alone is timed.
+    /// Gangs arrive one by one at a cluster that the jobs have filled in part, and alone are timed.
     gang: Option<Level>,
     /// With its position, the case that it may cost so many times as much as.
     target: Option<(usize, f64)>,
@@ -138,13 +140,14 @@ fn cost(case: &Case, nodes: usize, drf: &BuiltIn, placement: &BuiltIn) -> anyhow
     Arc::make_mut(&mut task.request).topology =
         (level != Level::Anywhere).then(|| Arc::new(topology));
     job.gang = GANG;
-    let (time, nodes) = place(&mut core, vec![(job, task)], GANG)?;
-    let rack_of = |node: &NodeId| node.serial() as usize / NODES_IN_A_RACK;
-    ensure!(
-        level == Level::Anywhere || nodes.iter().all(|it| rack_of(it) == rack_of(&nodes[0])),
-        "the gang left its rack"
-    );
-    Ok(time / GANG)
+    let mut all = Duration::ZERO;
+    for _ in 0..GANGS {
+        let (time, nodes) = place(&mut core, vec![(job.clone(), task.clone())], GANG)?;
+        let racks = nodes.iter().map(|node| node.serial() as usize / NODES_IN_A_RACK);
+        ensure!(level == Level::Anywhere || racks.clone().min() == racks.max(), "a gang left its rack");
+        all += time;
+    }
+    Ok(all / (GANGS * GANG))
 }
 
 fn node(case: &Case, number: usize) -> NodeSpec {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use apportion_core::arrangement::{self, Interplay};
+use apportion_core::arrangement::{self, Interplay, Verdict};
 
 use super::Reference;
 use super::flavors::spend;
@@ -94,10 +94,13 @@ impl Reference {
             nodes,
             grants,
         };
+        self.has_given_up = false;
         domains.into_iter().find_map(|within| {
             let nodes = bins.nodes.len();
             bins.within = within;
-            let parts = arrangement::arrange(&mut bins, &counts, nodes, interplay).found()?;
+            let verdict = arrangement::arrange(&mut bins, &counts, nodes, interplay);
+            self.has_given_up |= verdict == Verdict::GaveUp;
+            let parts = verdict.found()?;
             let claims = parts.into_iter().flat_map(|it| {
                 let grant = bins.grants[it.set][it.node].clone().unwrap();
                 vec![

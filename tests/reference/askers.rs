@@ -76,11 +76,19 @@ impl Reference {
         if is_final {
             return own.map(|(_, plan)| self.put_in_order(plan));
         }
-        // One with no right to room may find a plan with no victim, which is no plan.
-        let own =
-            own.filter(|&([evicts, _, borrows, _], _)| evicts && !(borrows && tries.len() > 1));
+        // Elsewhere, or for another charge, one with no right to room may need no victim, and get no plan.
+        let own = own.filter(|&([evicts, _, borrows, _], _)| {
+            evicts && !(borrows && (tries.len() > 1 || self.vcores.is_some()))
+        });
         let Some((claims, evicted)) = self.hint_for(job, unit) else {
-            assert!(own.is_none(), "the core missed a plan for job {job}");
+            let (own, next) = (
+                own.map(|(_, it)| (it.score(), Vec::from_iter(it.claims.iter().map(|it| it.node)))),
+                self.hints.front(),
+            );
+            assert!(
+                own.is_none(),
+                "the core missed {own:?} for job {job}, and went on with {next:?}"
+            );
             return None;
         };
         self.count("plans that were checked and adopted");

@@ -17,8 +17,7 @@ pub struct Bid {
 }
 
 impl Reference {
-    /// Each kind of node alone, and for several tasks the mixes that its guarantees cover, that its
-    /// caps allow, and that they would allow after evictions.
+    /// The mixes that its guarantees cover and its caps allow, and each kind of node that is in none.
     pub(super) fn bids(&mut self, job: usize, unit: &Unit) -> Vec<Bid> {
         let (mut plain, mut kinds) = (Vector::default(), BTreeSet::<Vec<usize>>::new());
         let grants: Vec<_> = unit.iter().map(|(terms, _)| self.grants(&terms.request)).collect();
@@ -43,7 +42,7 @@ impl Reference {
                 .for_each(|&it| charge.set(it, plain.get(self.plain(it)).min(most(it))));
             Bid { charge, flavors }
         };
-        let mut bids: Vec<Bid> = kinds.iter().map(|it| bid(it, &|_| Amount::MAX)).collect();
+        let mut bids = Vec::<Bid>::new();
         let mut caps = self.caps_of(job);
         caps.iter_mut()
             .filter(|it| it.id.1.is_none())
@@ -56,16 +55,28 @@ impl Reference {
         let most = self.flavors_left(&caps);
         let at_most = |it| *most.get(&it).unwrap_or(&Amount::MAX);
         let allowed = |it| *left.get(&it).unwrap_or(&Amount::MAX);
-        let covered = |it| {
-            path().filter_map(|queue| self.guarantee_left(queue, it)).fold(allowed(it), Amount::min)
-        };
-        if kinds.len() > 1 && !matches!(unit[..], [(_, 1)]) {
-            bids.extend(
-                [bid(&all, &covered), bid(&all, &allowed), bid(&all, &at_most)]
-                    .into_iter()
-                    .filter(|it| it.flavors.len() > 1),
-            );
+        let is_lone = matches!(unit[..], [(_, 1)]);
+        let is_marked = self.queues[self.jobs[job].queue].marks.contains(&self.jobs[job].lineage);
+        for levels in (0..path().count()).rev() {
+            let most = |it| {
+                path()
+                    .take(levels)
+                    .filter_map(|queue| self.guarantee_left(queue, it))
+                    .fold(allowed(it), Amount::min)
+            };
+            let is_whole = |it| most(it) >= plain.get(self.plain(it));
+            bids.push(bid(&all, &|it| if is_lone && !is_whole(it) { 0 } else { most(it) }));
+            kinds.retain(|kind| is_marked || !kind.iter().all(|&it| is_whole(it)));
         }
+        bids.extend((!is_lone).then(|| bid(&all, &at_most)));
+        bids.extend(kinds.iter().map(|it| bid(it, &|_| Amount::MAX)));
+        let mut seen = BTreeSet::new();
+        bids.retain(|it| {
+            !it.flavors.is_empty()
+                && seen.insert(Vec::from_iter(
+                    it.flavors.iter().map(|&flavor| (flavor, it.charge.get(flavor))),
+                ))
+        });
         bids
     }
 

@@ -122,10 +122,15 @@ impl Reference {
         }
         let reach = self.reach((job, unit), &self.sites.clone(), true, Left::new());
         for reach in [reach.clone(), reach.lasting()] {
-            if self.flavors_when_empty((job, unit), reach.clone(), now.clone()).is_some() {
+            self.has_given_up = false;
+            if self.flavors_when_empty((job, unit), reach.clone(), now.clone()).is_some()
+                || self.has_given_up
+            {
                 return least;
             }
-            let mut bounds = [self.flavors_left_at_most(job), Left::new()].into_iter();
+            let at_most = self.flavors_left_at_most(job);
+            let bans = at_most.clone().into_iter().filter(|it| it.1 <= 0).collect();
+            let mut bounds = [at_most, bans, Left::new()].into_iter();
             if let Some(flavors) =
                 bounds.find_map(|left| self.flavors_when_empty((job, unit), reach.clone(), left))
             {

@@ -86,6 +86,8 @@ pub struct Reference {
     unserved_promises: VecDeque<Promise>,
     /// It has cut a search short, so that its decisions no longer bind the core.
     pub is_out_of_its_depth: bool,
+    /// Whether the last search for an arrangement gave up in some domain.
+    has_given_up: bool,
     pub counts: Counts,
 }
 
@@ -119,6 +121,7 @@ impl Reference {
             reservations: Vec::new(),
             promises: Vec::new(),
             is_out_of_its_depth: false,
+            has_given_up: false,
             counts: Counts::new(),
         };
         reference.directory().resources = reference.resources.clone();

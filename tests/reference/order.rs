@@ -66,7 +66,12 @@ impl Reference {
             nodes.iter().map(|&it| self.score((job, request), it, &self.free(it))).collect();
         let best = scores.iter().flatten().copied().reduce(f64::min)?;
         let equals = nodes.iter().zip(&scores).filter(|it| *it.1 == Some(best)).map(|it| *it.0);
-        let node = equals.clone().min_by_key(|&node| -self.warmth(request, node))?;
+        let node = equals.clone().min_by_key(|&node| {
+            (
+                self.spares_devices(request) && self.has_free_devices(node),
+                -self.warmth(request, node),
+            )
+        })?;
         if Some(node) != equals.clone().next() {
             self.count("nodes chosen for their layers");
         }
@@ -74,6 +79,15 @@ impl Reference {
             self.count("nodes chosen by the placement policy");
         }
         Some(node)
+    }
+
+    pub(super) fn spares_devices(&self, request: &Request) -> bool {
+        self.settings.node_sort.order == NodeOrder::Auto
+            && !self.vector(&request.resources).positive().any(is_device)
+    }
+
+    pub(super) fn has_free_devices(&self, node: usize) -> bool {
+        self.free(node).positive().any(is_device)
     }
 
     /// Those that it would fit, now or also when they are empty.

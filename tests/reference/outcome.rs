@@ -97,6 +97,7 @@ impl From<&EvictionCause> for Cause {
 }
 
 /// A plan of the core's, for a job.
+#[derive(Debug)]
 pub struct Hint {
     pub evicted: Vec<usize>,
     /// Tasks, with their nodes.

@@ -72,7 +72,13 @@ impl Reference {
         unit: &Unit,
         window: &mut Window,
     ) -> Option<Vec<Start>> {
-        let mut reach = self.is_within_caps(job, unit).then(|| self.reach_now(job, unit))?;
+        let least = self.least_charge(unit);
+        let is_within = self.has_place(job)
+            && self
+                .caps_against(job, unit)
+                .iter()
+                .all(|cap| cap.admits(&Vector::default(), &least));
+        let mut reach = is_within.then(|| self.reach_now(job, unit))?;
         if !reach.has_domains() {
             return self.place_within((job, unit), &reach.within, window);
         }

@@ -130,7 +130,7 @@ impl Reference {
             let is_home = rules
                 .iter()
                 .all(|it| it.anchors.is_empty() || it.anchors.contains(&values[&it.label]));
-            let (mut within, mut sizes) = (reach.within.clone(), Vec::new());
+            let (mut within, mut sizes, mut bare) = (reach.within.clone(), Vec::new(), Vec::new());
             for entry @ (request, ..) in &reach.requests {
                 let own = || rules.iter().filter(|it| it.requests.contains(request));
                 let is_inside = |&node: &usize| {
@@ -139,12 +139,21 @@ impl Reference {
                 let nodes: Nodes = (0..self.nodes.len()).filter(is_inside).collect();
                 if own().count() > 0 {
                     sizes.push((self.slots_in(&reach.within, request, &nodes, rooms), entry));
+                    let idle = nodes
+                        .iter()
+                        .copied()
+                        .filter(|&it| self.spares_devices(request) && !self.has_free_devices(it))
+                        .collect();
+                    bare.push((self.slots_in(&reach.within, request, &idle, rooms), entry.2));
                     within.domains.push((request.clone(), nodes));
                 }
             }
             if is_home && sizes.iter().all(|(slots, it)| *slots >= it.1) {
                 let holds_all = sizes.iter().all(|(slots, it)| *slots >= it.2);
-                ranked.push(((!holds_all, sizes[0].0 * if holds_all { 1 } else { -1 }), within));
+                let is_bare = bare.iter().all(|(slots, waiting)| slots >= waiting);
+                let size = if is_bare { bare[0].0 } else { sizes[0].0 };
+                ranked
+                    .push(((!is_bare, !holds_all, size * if holds_all { 1 } else { -1 }), within));
             }
         }
         ranked.sort_by_key(|it| it.0);

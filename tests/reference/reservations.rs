@@ -272,7 +272,9 @@ impl Reference {
         let (new, all) = (self.blank(job, unit), self.reservations.clone());
         let pool = self.pool_of(job, unit);
         self.reservations
-            .retain(|held| held.claims.is_empty() || held.precedence >= new.precedence);
+            .iter_mut()
+            .filter(|it| it.precedence < new.precedence)
+            .for_each(|it| it.claims.clear());
         let has_hope = pool.difference(wanted).any(|&node| !self.is_reserved(node));
         let new =
             self.with_nodes(&new, Millis::MAX, &|node| wanted.contains(&node)).filter(|_| has_hope);

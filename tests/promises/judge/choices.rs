@@ -148,6 +148,11 @@ impl Choice<'_> {
         {
             return;
         }
+        // Under `auto` it would rather keep off free devices. The reference checks that.
+        let asks = |need: Vector| DEVICES.into_iter().any(|it| need[it] > 0);
+        if !asks(books.need(tasks)) && books.nodes.iter().any(|it| asks(it.size)) {
+            return;
+        }
         let slots = |domain: usize| -> usize {
             let inside =
                 (0..books.nodes.len()).filter(|&it| books.domain(it, level) == Some(domain));

@@ -7,7 +7,7 @@ use super::{Context, Pass, start};
 use crate::model::*;
 use crate::placement::feasibility::has_room_for;
 use crate::placement::{Allowance, Free, Level, Reach, place};
-use crate::state::{Node, NominatedGang, Quota, State, Transaction, evictions, nominations};
+use crate::state::{NominatedGang, Quota, State, Transaction, evictions, nominations};
 
 pub fn serve(cx: &mut Context<'_>, pass: &mut Pass<'_>) {
     if cx.tx.nominations().is_empty() {
@@ -124,11 +124,11 @@ fn occupy_elsewhere(cx: &mut Context<'_>, gang: &NominatedGang) -> Option<Assign
     // Its quota was its own already, whatever has been reserved since.
     let headroom = Quota::headroom(cx.tx.quotas_of(gang.job));
     let reach = Reach::now(cx.cluster(), gang.job, &sets, &gang.tasks);
-    let rooms = |node: &Node| start::room_for(&cx.tx, &sets, node, None);
+
     // It was promised a preferred domain if it could have one.
     let level =
         if reach.label(Level::Preferred).is_some() { Level::Preferred } else { Level::Required };
-    let assignments = reach.holding(cx.cluster(), level, &rooms).iter().find_map(|within| {
+    let assignments = reach.holding_now(cx.cluster(), level, None).iter().find_map(|within| {
         let allowance =
             Allowance { job: gang.job, headroom: headroom.clone(), window: None, within };
         place(&sets, &mut Free::new(&mut cx.tx, cx.index, allowance))

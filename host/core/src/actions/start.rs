@@ -41,20 +41,19 @@ pub fn gang(
     }
     let mut reach = Reach::now(cx.cluster(), job, gang, &[]);
     let Some(is_anchored) = reach.domains.as_ref().map(|it| it.is_anchored()) else {
-        return within(cx, pass, (job, gang), (&reach.sets, &reach.within), window);
+        return within(cx, pass, (job, gang), (&reach, &reach.within), window);
     };
     let mut has_hope = is_anchored || window.is_some() || !reach.within.is_anywhere();
     for flavors in flavors::by_preference(&cx.tx, (job, gang), &reach.within, &Amounts::default()) {
         reach.within = flavors;
         for level in [Level::Preferred, Level::Required] {
-            let rooms = |node: &Node| room_for(&cx.tx, gang, node, window.as_deref());
             let domains = match level {
-                Level::Preferred => reach.holding(cx.cluster(), level, &rooms),
-                Level::Required => reach.spanning(cx.cluster(), &rooms),
+                Level::Preferred => reach.holding_now(cx.cluster(), level, window.as_deref()),
+                Level::Required => reach.spanning_now(cx.cluster(), window.as_deref()),
             };
             has_hope |= !domains.is_empty();
             for domain in &domains {
-                if within(cx, pass, (job, gang), (&reach.sets, domain), window.as_deref_mut()) {
+                if within(cx, pass, (job, gang), (&reach, domain), window.as_deref_mut()) {
                     return true;
                 }
             }
@@ -70,19 +69,24 @@ fn within(
     cx: &mut Context<'_>,
     pass: &mut Pass<'_>,
     (job, gang): (JobKey, &[PodSet]),
-    (sets, within): (&[PodSet], &Within),
+    (reach, within): (&Reach, &Within),
     mut window: Option<&mut Window>,
 ) -> bool {
     let (headroom, window_now) = (headroom(&cx.tx, job, gang), window.as_deref_mut());
-    if attempt(cx, pass, Allowance { job, headroom, window: window_now, within }, (sets, None)) {
+    if attempt(
+        cx,
+        pass,
+        Allowance { job, headroom, window: window_now, within },
+        (&reach.sets, None),
+    ) {
         return true;
     }
     if matches!(gang, [set] if set.count == 1 || !cx.tx.constraints().may_filter()) {
         return false;
     }
     // Node order may scatter the tasks, or start them in a place that has no room for the rest.
-    let rooms = |node: &Node| room_for(&cx.tx, gang, node, window.as_deref());
-    let verdict = Bins::by_name(&cx.tx, sets, within.clone(), &rooms).arrange(Rules::All);
+    let rooms = |node: &Node| reach.room_now(&cx.tx, node, window.as_deref());
+    let verdict = Bins::by_name(&cx.tx, &reach.sets, within.clone(), &rooms).arrange(Rules::All);
     if let (Verdict::Impossible, &[set], None, true) =
         (&verdict, gang, &window, within.is_anywhere())
     {
@@ -117,18 +121,6 @@ fn follow(
         Allowance { job, headroom, window, within: &Within::default() },
         (&sets, Some(layout)),
     )
-}
-
-/// `None` for a node on which no task of the gang has room now.
-pub fn room_for(
-    state: &State,
-    gang: &[PodSet],
-    node: &Node,
-    window: Option<&Window>,
-) -> Option<Space> {
-    let has_room = gang.iter().any(|it| state[it.class()].grants.least_on_node.fits_in(&node.free));
-    (node.online && has_room)
-        .then(|| window.map_or_else(|| node.free.clone(), |it| it.room_on(node, gang)))
 }
 
 /// Tells the driver of a task that has started.

@@ -139,19 +139,16 @@ fn rules_against(cluster: Cluster<'_>, gang: &[PodSet]) -> Option<WaitReason> {
     }
 }
 
-/// Whether it would fit but for the placement policy: now, or else ever.
+/// Whether it could fit but for the placement policy, and cannot with it.
 fn is_refused(cluster: Cluster<'_>, job: &Job, gang: &[PodSet]) -> bool {
-    let is_kept_from = |mut reach: Reach, room_on: fn(&Node) -> Space| {
-        let fits = |reach: &Reach| {
-            fits(cluster, reach, &|it| it.online.then(|| room_on(it))) == Verdict::Found(())
-        };
-        !reach.within.refused.is_empty() && !fits(&reach) && {
-            reach.within.refused.clear();
-            fits(&reach)
-        }
+    let mut reach = Reach::ever(cluster, job.id.key, gang);
+    let fits = |reach: &Reach| {
+        fits(cluster, reach, &|it| it.online.then(|| it.ceiling())) == Verdict::Found(())
     };
-    is_kept_from(Reach::now(cluster, job.id.key, gang, &[]), |node| node.free.clone())
-        || is_kept_from(Reach::ever(cluster, job.id.key, gang), Node::ceiling)
+    !reach.within.refused.is_empty() && !fits(&reach) && {
+        reach.within.refused.clear();
+        fits(&reach)
+    }
 }
 
 fn quota_too_small(cluster: Cluster<'_>, job: &Job, gang: &[PodSet]) -> Option<WaitReason> {

@@ -72,7 +72,7 @@ pub struct JobStatus {
 #[non_exhaustive]
 pub struct ReservationStatus {
     pub job: JobId,
-    /// A node comes once for each pod set that it is to take.
+    /// A node comes once for each pod set that it is to take, or each task that has a fraction.
     pub nodes: Vec<(NodeId, Quantities)>,
     /// By queue: under its maximum, or under the limit of a user or a group.
     pub quotas: Vec<(Arc<str>, Option<Holder>, Quantities)>,

@@ -10,6 +10,7 @@ mod borrowers;
 pub mod claimants;
 mod demands;
 mod directory;
+mod domain_slots;
 mod flavor_slots;
 mod harms;
 mod labels;
@@ -36,6 +37,7 @@ pub use backlogs::{Backlog, Backlogs};
 pub use borrowers::Borrowers;
 pub use demands::Demands;
 pub use directory::Published;
+pub use domain_slots::{DomainSlots, MOST_SLOTS, Places};
 pub use flavor_slots::FlavorSlots;
 pub use harms::{Appraiser, Behalf, Harms};
 pub use nodes::{Among, Found, Sieve, SortedNodes};
@@ -64,6 +66,7 @@ pub struct Indexes {
     pub backlogs: Lazy<Backlogs>,
     pub answers: Lazy<Answers>,
     pub partitions: Lazy<Partitions>,
+    pub domain_slots: Lazy<DomainSlots>,
     pub flavor_slots: Lazy<FlavorSlots>,
     pub harms: Harms,
     /// It holds the placement policy, since questions that change nothing must ask that too.
@@ -85,6 +88,7 @@ impl Indexes {
             backlogs: Lazy::default(),
             answers: Lazy::default(),
             partitions: Lazy::default(),
+            domain_slots: Lazy::default(),
             flavor_slots: Lazy::default(),
             harms: Harms::default(),
             scores: Scores::default(),

@@ -26,10 +26,12 @@ pub struct Sieve {
     pub bytes: Amount,
     /// Kinds of node, of which several may share a bit.
     pub kinds: u64,
+    /// It must have no free device.
+    pub is_bare: bool,
 }
 
 impl Sieve {
-    pub const OPEN: Self = Self { bytes: 0, kinds: u64::MAX };
+    pub const OPEN: Self = Self { bytes: 0, kinds: u64::MAX, is_bare: false };
 
     pub fn bit_of(kind: usize) -> u64 {
         1 << (kind % u64::BITS as usize)
@@ -37,6 +39,7 @@ impl Sieve {
 
     pub fn passes(self, state: &State, class: &EquivalenceClass, node: &Node) -> bool {
         self.kinds & Self::bit_of(node.kind) != 0
+            && !(self.is_bare && node.has_free_devices(state.resources()))
             && (self.bytes == 0 || state.layers().bytes_on(&class.image, node.id.key) >= self.bytes)
     }
 }

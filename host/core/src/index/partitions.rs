@@ -4,6 +4,10 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
 use super::Index;
 use crate::model::{Column, Domain, NodeKey};
 use crate::state::{Stamp, State, Topic};
@@ -44,15 +48,17 @@ impl Partitions {
 }
 
 fn divide(state: &State, labels: &[String]) -> Partition {
-    let (mut by_values, mut positions) =
-        (BTreeMap::<Vec<&String>, Vec<NodeKey>>::new(), Column::default());
+    let mut by_values = FxHashMap::<SmallVec<[&String; 2]>, Vec<NodeKey>>::default();
     for node in state.nodes().iter() {
         if let Some(values) = labels.iter().map(|label| node.spec.labels.get(label)).collect() {
             by_values.entry(values).or_default().push(node.id.key);
         }
     }
-    for (position, nodes) in by_values.values().enumerate() {
+    let domains: Vec<Domain> =
+        by_values.into_iter().sorted_unstable().map(|it| it.1.into()).collect();
+    let mut positions = Column::default();
+    for (position, nodes) in domains.iter().enumerate() {
         nodes.iter().for_each(|&node| positions[node] = Some(position));
     }
-    Partition { domains: by_values.into_values().map(Domain::from).collect(), positions }
+    Partition { domains, positions }
 }

@@ -24,6 +24,7 @@ const PLACES_KEPT: usize = 1 << 21;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NodeRank {
     score: i64,
+    strands_devices: bool,
     /// The bytes that it has of the image, if that is over half.
     warmth: Reverse<Amount>,
     position: Position,
@@ -35,7 +36,14 @@ impl NodeRank {
         let bytes = state.layers().bytes_on(&class.image, node.id.key);
         let is_warm = bytes > 0 && state.settings().locality && bytes > class.image_bytes() / 2;
         let position = scales.position(scales.order_of(state, class), class, node);
-        Self { score: 0, warmth: Reverse(if is_warm { bytes } else { 0 }), position }
+        let strands_devices =
+            class.spares_devices(state) && node.has_free_devices(state.resources());
+        Self {
+            score: 0,
+            strands_devices,
+            warmth: Reverse(if is_warm { bytes } else { 0 }),
+            position,
+        }
     }
 }
 

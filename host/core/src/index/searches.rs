@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Harms, Index};
 use crate::laws::{Borrower, Preemptor, PrunedTree, Rights, Victim};
-use crate::model::{Amounts, ClassKey, NodeKey, QueueKey, sortable};
+use crate::model::{Amounts, ClassKey, Key, NodeKey, NodeSet, QueueKey, sortable};
 use crate::policy::Harm;
 use crate::state::{EquivalenceClass, Stamp, State, Topic};
 
@@ -77,7 +77,7 @@ pub struct Search {
     pub peak: Amounts,
     firm_nodes: Vec<NodeKey>,
     /// A node that is in none of these three is hopeless.
-    pub unchecked: Vec<NodeKey>,
+    pub unchecked: NodeSet,
     /// With the rank of its name.
     pub planned: FxHashMap<NodeKey, Option<(Score, u32)>>,
     /// Those that have no plan for a lone task whatever the policy says, but might for a gang.
@@ -115,7 +115,7 @@ impl Searches {
         let mut search = self.0.remove(&kind).unwrap_or_else(|| Search::new(state, kind, class));
         if search.firm_nodes != preemptor.firm_nodes {
             let old = std::mem::replace(&mut search.firm_nodes, preemptor.firm_nodes.clone());
-            search.unchecked.extend(old.iter().chain(&preemptor.firm_nodes));
+            old.iter().chain(&preemptor.firm_nodes).for_each(|&node| search.doubt(node));
         }
         search.catch_up(state, harms, tree);
         search
@@ -143,7 +143,7 @@ impl Search {
             as_of: state.changes().now(),
             round: 0,
             peak: Amounts::default(),
-            unchecked: with_room.map(|node| node.id.key).collect(),
+            unchecked: with_room.map(|node| node.id.key.position() as usize).collect(),
             planned: FxHashMap::default(),
             barren: FxHashSet::default(),
             firm_nodes: Vec::new(),
@@ -153,7 +153,7 @@ impl Search {
     fn catch_up(&mut self, state: &State, harms: &Harms, tree: PrunedTree) {
         let changes = state.changes();
         let since = std::mem::replace(&mut self.as_of, changes.now());
-        let mut unchecked = std::mem::take(&mut self.unchecked);
+        let mut unchecked = Vec::new();
         if std::mem::replace(&mut self.round, harms.round) != harms.round
             || changes.any_since(since, &[Topic::Plans, Topic::Openings])
         {
@@ -175,14 +175,15 @@ impl Search {
         for borrower in changed.chain(old.borrowers.iter().filter(is_missed)) {
             unchecked.extend(state.tasks_in(borrower.leaf).map(|it| state[it].assignment().node));
         }
-        unchecked.sort_unstable();
-        unchecked.dedup();
-        if !(self.planned.is_empty() && self.barren.is_empty()) {
-            unchecked
-                .iter()
-                .for_each(|node| _ = (self.planned.remove(node), self.barren.remove(node)));
+        unchecked.into_iter().for_each(|node| self.doubt(node));
+    }
+
+    fn doubt(&mut self, node: NodeKey) {
+        let position = node.position() as usize;
+        self.unchecked.grow(position + 1);
+        if !(self.unchecked.put(position) || self.planned.is_empty() && self.barren.is_empty()) {
+            _ = (self.planned.remove(&node), self.barren.remove(&node));
         }
-        self.unchecked = unchecked;
     }
 
     /// Floors make no difference while no node's victims could change their verdicts.

@@ -3,11 +3,13 @@
 use itertools::Itertools;
 use smallvec::{SmallVec, smallvec};
 
-use crate::model::{Amount, Amounts, JobKey, PodSet, QueueKey, Resource, Resources, Within};
-use crate::state::{Quota, State};
+use crate::model::{
+    Amount, Amounts, JobKey, PodSet, QueueKey, Resource, ResourceNames, Resources, Within,
+};
+use crate::state::{Quota, State, marks};
 
 /// The flavors on which a gang asks, and the most that it would then be charged.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Bid {
     pub charge: Amounts,
     /// Empty where flavors make no difference to it.
@@ -15,55 +17,71 @@ pub struct Bid {
 }
 
 impl Bid {
-    /// Each kind of node alone, and then for several tasks the mixes that its guarantees cover,
-    /// that its quotas allow, and that they would allow after evictions.
+    /// The mixes that its guarantees cover and that its quotas allow, from the most rights to the
+    /// least, and each kind of node that no such mix stands for.
     pub fn all(
         state: &State,
-        (leaf, job): (QueueKey, Option<JobKey>),
+        asker @ (leaf, job): (QueueKey, Option<JobKey>),
         gang: &[PodSet],
     ) -> SmallVec<[Self; 1]> {
         let (names, mut plain) = (state.resources(), Amounts::default());
         gang.iter()
             .for_each(|it| plain.add_times(&state[it.class()].grants.most_charge, it.count.into()));
-        let caps_flavors = || {
-            state[leaf].limit.iter().any(|(it, _)| names.is_flavor(it))
-                || job.is_some_and(|job| state.caps_flavors_of(job))
-        };
-        if !(state[leaf].is_guaranteed_flavors || caps_flavors()) {
+        let minds_flavors = state[leaf].is_guaranteed_flavors
+            || state[leaf].limit.iter().any(|(it, _)| names.is_flavor(it))
+            || job.is_some_and(|job| state.caps_flavors_of(job));
+        let mut kinds = if minds_flavors { flavors_by_kind(state, gang) } else { Vec::new() };
+        if kinds.is_empty() {
             return smallvec![Self { charge: plain, flavors: Resources::new() }];
         }
-        let bid = |flavors: &[Resource], most: &dyn Fn(Resource) -> Amount| {
-            let mut bid = Self { charge: plain.clone(), flavors: Resources::new() };
-            for &flavor in flavors.iter().filter(|&&it| most(it) > 0) {
-                bid.flavors.push(flavor);
-                if names.is_flavor(flavor) {
-                    *bid.charge.at(flavor) = plain.get(names.plain(flavor)).min(most(flavor));
-                }
-            }
-            bid
-        };
-        let kinds = flavors_by_kind(state, gang);
-        let mut bids: SmallVec<_> =
-            kinds.iter().map(|flavors| bid(flavors, &|_| Amount::MAX)).collect();
-        if kinds.len() > 1 && gang.iter().map(|set| set.count).sum::<u32>() > 1 {
-            let all = kinds.iter().flatten().copied().sorted().dedup().collect_vec();
-            let at_most = |it| allowed(state, (leaf, job), it, |quota| quota.holder.is_some());
-            let allowed = |it| allowed(state, (leaf, job), it, |_| true);
-            let covered = |it| {
+        let (all, mut bids) = (
+            kinds.iter().flatten().copied().sorted().dedup().collect_vec(),
+            SmallVec::<[Self; 4]>::new(),
+        );
+        let is_lone = matches!(gang, [PodSet { count: 1, .. }]);
+        // A job that was evicted must know which flavor it gains.
+        let is_marked = job.is_some_and(|job| marks::is_marked(state, job));
+        // To reclaim from a near queue, it need be within only the guarantees below their parent.
+        for levels in (0..=state[leaf].depth).rev() {
+            let guarantees = |it| {
                 state
                     .queues()
                     .path_from(leaf)
-                    .filter_map(|queue| queue.guarantee_left(names, it))
-                    .fold(allowed(it), Amount::min)
+                    .take(levels)
+                    .filter_map(move |queue| queue.guarantee_left(names, it))
             };
-            for mix in [bid(&all, &covered), bid(&all, &allowed), bid(&all, &at_most)] {
-                bids.extend((mix.flavors.len() > 1 && !bids.contains(&mix)).then_some(mix));
+            let most = |it| guarantees(it).fold(allowed(state, asker, it, |_| true), Amount::min);
+            let is_whole = |it| most(it) >= plain.get(names.plain(it));
+            let mix =
+                Self::on(
+                    names,
+                    &plain,
+                    &all,
+                    |it| if is_lone && !is_whole(it) { 0 } else { most(it) },
+                );
+            kinds.retain(|kind| is_marked || !kind.iter().all(|&it| is_whole(it)));
+            bids.push(mix);
+        }
+        let after_evictions = |it| allowed(state, asker, it, |quota| quota.holder.is_some());
+        bids.extend((!is_lone).then(|| Self::on(names, &plain, &all, after_evictions)));
+        bids.extend(kinds.iter().map(|kind| Self::on(names, &plain, kind, |_| Amount::MAX)));
+        bids.into_iter().filter(|it| !it.flavors.is_empty()).unique().collect()
+    }
+
+    fn on(
+        names: &ResourceNames,
+        plain: &Amounts,
+        flavors: &[Resource],
+        most: impl Fn(Resource) -> Amount,
+    ) -> Self {
+        let mut bid = Self { charge: plain.clone(), flavors: Resources::new() };
+        for &flavor in flavors.iter().filter(|&&it| most(it) > 0) {
+            bid.flavors.push(flavor);
+            if names.is_flavor(flavor) {
+                *bid.charge.at(flavor) = plain.get(names.plain(flavor)).min(most(flavor));
             }
         }
-        bids.extend(
-            bids.is_empty().then(|| Self { charge: plain.clone(), flavors: Resources::new() }),
-        );
-        bids
+        bid
     }
 
     /// The charge, with as little of each flavor as the others leave to it.

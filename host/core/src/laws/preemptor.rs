@@ -91,7 +91,7 @@ impl Preemptor {
                 // The gang's other tasks may ask for what a guarantee names.
                 rights.guarantees.iter_mut().for_each(|it| it.asked.push((Resource::MAX, true)));
             }
-            let (firm_nodes, within, gain) = Default::default();
+            let (within, (firm_nodes, gain)) = (bid.within(state), Default::default());
             Self {
                 leaf,
                 job: None,

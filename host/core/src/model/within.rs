@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
+use smallvec::SmallVec;
 
 use super::{Amounts, Bounds, ClassKey, Grant, Key, NodeKey, PodSet, PodSetAssignment, Resources};
 
@@ -15,7 +16,7 @@ pub(crate) type Domain = Arc<[NodeKey]>;
 #[derive(Clone, Default)]
 pub(crate) struct Within {
     /// A class that is not here may go anywhere.
-    pub domains: Vec<(ClassKey, Domain)>,
+    pub domains: SmallVec<[(ClassKey, Domain); 1]>,
     /// By the placement policy.
     pub refused: Vec<(ClassKey, Arc<NodeSet>)>,
     pub closed_flavors: Resources,

@@ -26,10 +26,20 @@ pub fn best(
             .scores
             .first(cluster, (class, branch), |it| accepts(it) && is_admitted(it));
     }
-    match warmest(cluster, class, kinds, &accepts) {
-        Some(node) => Found::Node(node),
-        None => first_through(cluster, class, Sieve { kinds, ..Sieve::OPEN }, accepts),
-    }
+    let (state, sieve) = (cluster.state, Sieve { kinds, ..Sieve::OPEN });
+    let Some(warm) = warmest(cluster, class, sieve, &accepts) else {
+        return first_through(cluster, class, sieve, accepts);
+    };
+    let is_bare = |node: &NodeKey| !state[*node].has_free_devices(state.resources());
+    // An image is not worth stranding a GPU for. Node order has the bare nodes first.
+    let cold = (class.spares_devices(state) && !is_bare(&warm))
+        .then(|| first_through(cluster, class, sieve, accepts));
+    Found::Node(match cold.and_then(Found::node).filter(is_bare) {
+        Some(cold) => {
+            warmest(cluster, class, Sieve { is_bare: true, ..sieve }, &accepts).unwrap_or(cold)
+        }
+        None => warm,
+    })
 }
 
 /// In the host's order.
@@ -61,14 +71,14 @@ fn fits_now(cluster: Cluster<'_>, class: &EquivalenceClass, node: &Node) -> bool
 fn warmest(
     cluster: Cluster<'_>,
     class: &EquivalenceClass,
-    kinds: u64,
+    sieve: Sieve,
     accepts: &impl Fn(&Node) -> bool,
 ) -> Option<NodeKey> {
     let whole = class.image_bytes();
     if whole == 0 || !cluster.state.settings().locality {
         return None;
     }
-    let first_holding = |bytes| first_holding(cluster, class, Sieve { bytes, kinds }, accepts);
+    let first_holding = |bytes| first_holding(cluster, class, Sieve { bytes, ..sieve }, accepts);
     first_holding(whole).or_else(|| {
         let mut best = first_holding(whole / 2 + 1)?;
         while let Some(more) = cluster.state.layers().bytes_on(&class.image, best).checked_add(1)

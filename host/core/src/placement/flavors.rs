@@ -35,9 +35,10 @@ fn awaited(cluster: Cluster<'_>, job: JobKey, mut reach: Reach, now: &Bounds) ->
     if within(now.clone()) != Verdict::Impossible {
         return Some(Amounts::default());
     }
-    [left_at_most(cluster.state, job), Bounds::default()]
-        .into_iter()
-        .find_map(|it| within(it).found())
+    // If it never can, a flavor that is bounded says more than one that is banned.
+    let at_most = left_at_most(cluster.state, job);
+    let bans = at_most.iter().filter(|it| it.1 <= 0).collect();
+    [at_most, bans, Bounds::default()].into_iter().find_map(|it| within(it).found())
 }
 
 /// A quick test that is true of any gang which its quotas of flavors let in.

@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use super::topology::{Domains, Level};
-use super::{Bins, Rules, filter, flavors, hardest_first};
+use super::topology::{Domains, Level, Slots};
+use super::{Bins, Rules, Window, filter, flavors, hardest_first};
 use crate::arrangement::Verdict;
-use crate::index::Cluster;
 use crate::index::scoring::Shown;
+use crate::index::{Cluster, MOST_SLOTS};
 use crate::model::*;
 use crate::state::{Node, State};
 
@@ -84,23 +84,46 @@ impl Reach {
 
     /// The domains of that level that may hold it, the best first.
     pub fn holding(&self, cluster: Cluster<'_>, level: Level, rooms: Rooms<'_>) -> Vec<Within> {
-        let slots = |class, node| self.slots(cluster.state, (class, node), rooms);
-        match &self.domains {
-            _ if level == Level::Preferred && self.label(level).is_none() => Vec::new(),
-            Some(domains) => domains.holding(cluster, level, &self.within, &slots),
-            None => vec![self.within.clone()],
-        }
+        let on_node = &|class, node| self.slots(cluster.state, (class, node), rooms);
+        self.with_slots(cluster, level, Slots { on_node, is_all_free_room: false })
+    }
+
+    /// The same in the room that is free now, as far as the window leaves it.
+    pub fn holding_now(
+        &self,
+        cluster: Cluster<'_>,
+        level: Level,
+        window: Option<&Window>,
+    ) -> Vec<Within> {
+        let rooms = |node: &Node| self.room_now(cluster.state, node, window);
+        let on_node = &|class, node| self.slots(cluster.state, (class, node), &rooms);
+        let is_all_free_room = window.is_none() && self.within.is_anywhere();
+        self.with_slots(cluster, level, Slots { on_node, is_all_free_room })
     }
 
     /// Where it goes if no preferred domain holds it: on as few of those as it can, or else anyhow.
-    pub fn spanning(&self, cluster: Cluster<'_>, rooms: Rooms<'_>) -> Vec<Within> {
-        let required = self.holding(cluster, Level::Required, rooms);
-        let slots = |class, node| self.slots(cluster.state, (class, node), rooms);
-        let domains = self.domains.iter().filter(|_| self.label(Level::Preferred).is_some());
-        let fewest =
-            domains.flat_map(|it| required.iter().filter_map(|all| it.fewest(all.clone(), &slots)));
+    pub fn spanning_now(&self, cluster: Cluster<'_>, window: Option<&Window>) -> Vec<Within> {
+        let required = self.holding_now(cluster, Level::Required, window);
+        let Some(domains) =
+            self.domains.as_ref().filter(|_| self.label(Level::Preferred).is_some())
+        else {
+            return required;
+        };
+        let rooms = |node: &Node| self.room_now(cluster.state, node, window);
+        let on_node = &|class, node| self.slots(cluster.state, (class, node), &rooms);
+        let fewest = required.iter().filter_map(|it| {
+            domains.fewest(cluster.state, it.clone(), Slots { on_node, is_all_free_room: false })
+        });
         let fewest = fewest.sorted_by_key(|&(spanned, _)| spanned).map(|(_, within)| within);
         fewest.chain(required.iter().cloned()).collect()
+    }
+
+    /// `None` for a node on which none of its tasks has room now.
+    pub fn room_now(&self, state: &State, node: &Node, window: Option<&Window>) -> Option<Space> {
+        let has_room =
+            self.sets.iter().any(|it| state[it.class()].grants.least_on_node.fits_in(&node.free));
+        (node.online && has_room)
+            .then(|| window.map_or_else(|| node.free.clone(), |it| it.room_on(node, &self.sets)))
     }
 
     /// Whether the layout keeps to one required domain, and to all else.
@@ -150,11 +173,19 @@ impl Reach {
         self.each_domain(cluster).into_iter().map(placed_in).max().unwrap_or(0)
     }
 
+    fn with_slots(&self, cluster: Cluster<'_>, level: Level, slots: Slots<'_>) -> Vec<Within> {
+        match &self.domains {
+            _ if level == Level::Preferred && self.label(level).is_none() => Vec::new(),
+            Some(domains) => domains.holding(cluster, level, &self.within, slots),
+            None => vec![self.within.clone()],
+        }
+    }
+
     fn slots(&self, state: &State, (class, key): (ClassKey, NodeKey), rooms: Rooms<'_>) -> u64 {
         let Some(room) = rooms(&state[key]) else { return 0 };
         let grant = filter::fitting(state, &state[class], &state[key], &room, Rules::Lasting);
         let grant = grant.filter(|grant| self.within.slots(class, key, grant) > 0);
-        // A task that asks for nothing fits any number of times, and sums must still compare.
-        grant.map_or(0, |grant| grant.on_node.times_in(&room).min(u32::MAX.into()))
+
+        grant.map_or(0, |grant| grant.on_node.times_in(&room).min(MOST_SLOTS))
     }
 }

@@ -5,13 +5,37 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
-use crate::index::{Cluster, Partition};
+use crate::index::{Cluster, Partition, Places};
 use crate::model::*;
 use crate::state::State;
 
 /// How many tasks of a class have room on a node.
-pub type Slots<'a> = &'a dyn Fn(ClassKey, NodeKey) -> u64;
+#[derive(Clone, Copy)]
+pub struct Slots<'a> {
+    pub on_node: &'a dyn Fn(ClassKey, NodeKey) -> u64,
+    /// That is all the free room, of which an index keeps the sums.
+    pub is_all_free_room: bool,
+}
+
+impl Slots<'_> {
+    fn sum(self, state: &State, class: ClassKey, nodes: &[NodeKey]) -> Places {
+        nodes.iter().fold(Places::default(), |sum, &node| {
+            sum + Places::on(state, node, (self.on_node)(class, node))
+        })
+    }
+
+    /// For each domain, where an index knows it.
+    fn known(
+        self,
+        Cluster { state, index }: Cluster<'_>,
+        class: ClassKey,
+        by: &Arc<Partition>,
+    ) -> Option<Arc<Vec<Places>>> {
+        self.is_all_free_room.then(|| index.domain_slots.get(state).of(state, &state[class], by))
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Level {
@@ -111,7 +135,8 @@ impl Domains {
     }
 
     /// Those in which each pod set, taken alone, has room. First comes the smallest that holds all
-    /// that waits, then the largest. Where the job has tasks already, only their domains count.
+    /// that waits, then the largest. Before those come the ones that hold it on nodes with no free
+    /// device, if it should keep off those. Where the job has tasks already, only their domains count.
     pub fn holding(
         &self,
         cluster: Cluster<'_>,
@@ -120,26 +145,42 @@ impl Domains {
         slots: Slots<'_>,
     ) -> Vec<Within> {
         let rank = |choice: &Choice| {
-            let holds_all = choice.slots.iter().all(|(set, slots)| *slots >= self.sets[*set].2);
-            let size = choice.slots.first().map_or(0, |it| it.1);
-            (!holds_all, if holds_all { size } else { !size })
+            let spares = |set: usize| cluster.state[self.sets[set].0].spares_devices(cluster.state);
+            let holds_all = choice.slots.iter().all(|&(set, it)| it.all >= self.sets[set].2);
+            let is_bare =
+                choice.slots.iter().all(|&(set, it)| spares(set) && it.bare >= self.sets[set].2);
+            let size =
+                choice.slots.first().map_or(0, |(_, it)| if is_bare { it.bare } else { it.all });
+            (!is_bare, !holds_all, if holds_all { size } else { !size })
         };
         let mut choices = self.choices(cluster, level, slots);
-        choices
-            .retain(|choice| choice.slots.iter().all(|(set, slots)| *slots >= self.sets[*set].1));
-        choices.sort_by_key(rank);
+        choices.retain(|choice| {
+            choice.slots.iter().all(|(set, slots)| slots.all >= self.sets[*set].1)
+        });
+        choices.sort_by_cached_key(rank);
         choices.into_iter().map(|it| Within { domains: it.domains, ..base.clone() }).collect()
     }
 
     /// All required domains, whatever room they have.
     pub fn all(&self, cluster: Cluster<'_>, base: &Within) -> Vec<Within> {
-        let choices = self.choices(cluster, Level::Required, &|_, _| 0).into_iter();
+        let choices = self
+            .choices(
+                cluster,
+                Level::Required,
+                Slots { on_node: &|_, _| 0, is_all_free_room: false },
+            )
+            .into_iter();
         choices.map(|it| Within { domains: it.domains, ..base.clone() }).collect()
     }
 
     /// Narrows a required domain to as few preferred ones as hold the gang: where the job has
     /// tasks, then the largest, and last the smallest that holds the rest. Returns how many.
-    pub fn fewest(&self, mut within: Within, slots: Slots<'_>) -> Option<(usize, Within)> {
+    pub fn fewest(
+        &self,
+        state: &State,
+        mut within: Within,
+        slots: Slots<'_>,
+    ) -> Option<(usize, Within)> {
         let mut spanned = 0;
         for rule in self.rules.iter().filter(|rule| rule.level == Level::Preferred) {
             let sets = self.sets.iter().filter(|it| rule.classes.contains(&it.0)).collect_vec();
@@ -148,7 +189,7 @@ impl Domains {
                     (
                         at,
                         sets.iter()
-                            .map(|it| sum(slots, it.0, &inside(&within, it.0, nodes)))
+                            .map(|it| slots.sum(state, it.0, &inside(&within, it.0, nodes)).all)
                             .collect_vec(),
                     )
                 })
@@ -198,7 +239,11 @@ impl Domains {
         let mut bound = (self.sets.iter().enumerate())
             .filter_map(|(set, &(class, ..))| {
                 let own = partition_for(&|rule| rule.classes.contains(&class))?;
-                Some((set, class, vec![None; own.domains.len()], own))
+                let known = slots.known(cluster, class, &own);
+                let sums = (0..own.domains.len())
+                    .map(|at| known.as_ref().map(|sums| sums[at]))
+                    .collect_vec();
+                Some((set, class, sums, own))
             })
             .collect_vec();
         let choice = |nodes: &Domain| {
@@ -212,7 +257,8 @@ impl Domains {
                 let at = own.position_of(nodes[0])?;
                 choice.slots.push((
                     *set,
-                    *sums[at].get_or_insert_with(|| sum(slots, *class, &own.domains[at])),
+                    *sums[at]
+                        .get_or_insert_with(|| slots.sum(cluster.state, *class, &own.domains[at])),
                 ));
                 choice.domains.push((*class, own.domains[at].clone()));
             }
@@ -225,17 +271,13 @@ impl Domains {
 /// One value for each label.
 #[derive(Default)]
 struct Choice {
-    domains: Vec<(ClassKey, Domain)>,
+    domains: SmallVec<[(ClassKey, Domain); 1]>,
     /// For each pod set that is kept to a domain, by its position.
-    slots: Vec<(usize, u64)>,
+    slots: SmallVec<[(usize, Places); 1]>,
 }
 
 fn partition(Cluster { state, index }: Cluster<'_>, labels: &[String]) -> Arc<Partition> {
     index.partitions.get(state).by(state, labels)
-}
-
-fn sum(slots: Slots<'_>, class: ClassKey, nodes: &[NodeKey]) -> u64 {
-    nodes.iter().map(|&node| slots(class, node)).fold(0, u64::saturating_add)
 }
 
 fn inside(within: &Within, class: ClassKey, nodes: &[NodeKey]) -> Vec<NodeKey> {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::layers::Image;
 use super::{Node, State};
-use crate::model::{Amount, Amounts, ClassKey, Grant, Lanes, Request, Selector, Table};
+use crate::model::{Amount, Amounts, ClassKey, Grant, Lanes, NodeOrder, Request, Selector, Table};
 
 /// Unused classes are kept up to this number, since the same requests tend to come again.
 const IDLE_CLASSES_KEPT: usize = 4096;
@@ -30,6 +30,12 @@ pub struct EquivalenceClass {
 }
 
 impl EquivalenceClass {
+    /// Whether it takes a node with free devices only when no other has room.
+    pub fn spares_devices(&self, state: &State) -> bool {
+        state.settings.node_sort.order == NodeOrder::Auto
+            && !self.asked.nonzero().any(|(it, _)| state.resources.is_device(it))
+    }
+
     pub fn image_bytes(&self) -> Amount {
         self.image.iter().map(|&(_, bytes)| bytes).fold(0, Amount::saturating_add)
     }

@@ -18,8 +18,12 @@ impl Constraints {
     }
 
     pub fn suits(&self, request: &Request, node: NodeId, spec: &NodeSpec) -> bool {
+        has_a_domain(request, spec) && self.suits_in_a_domain(request, node, spec)
+    }
+
+    /// For a node that is known to have the label of the request's required topology.
+    pub fn suits_in_a_domain(&self, request: &Request, node: NodeId, spec: &NodeSpec) -> bool {
         is_selected(request, spec)
-            && has_a_domain(request, spec)
             && self.added.borrow().iter().all(|it| it.suits(request, node, spec))
     }
 

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, btree_map};
 use rustc_hash::FxHashSet;
 
 use crate::model::{
-    Amount, Amounts, NodeId, NodeKey, NodeSpec, Resource, Space, Table, TaskKey, Total,
+    Amount, Amounts, NodeId, NodeKey, NodeSpec, Resource, ResourceNames, Space, Table, TaskKey,
+    Total,
 };
 
 pub struct Node {
@@ -70,6 +71,10 @@ impl Node {
     /// For a job that has reserved those nodes.
     pub fn free_to(&self, reserved: &FxHashSet<NodeKey>) -> Space {
         if reserved.contains(&self.id.key) { self.unclaimed() } else { self.free.clone() }
+    }
+
+    pub fn has_free_devices(&self, names: &ResourceNames) -> bool {
+        self.free.nonzero().any(|(it, _)| names.is_device(it))
     }
 
     pub fn shares_devices(&self) -> bool {

@@ -127,3 +127,14 @@ fn a_guarantee_clears_one_device_and_no_more() {
         ("third third second first".into(), "owner".into())
     );
 }
+
+#[test]
+fn a_cached_image_does_not_draw_other_tasks_to_free_devices() {
+    let mut rig = plain(&[8, 0, 0]);
+    ["n0", "n2"]
+        .iter()
+        .for_each(|it| rig.core.set_layer_cached(rig.nodes[*it], "base", true).unwrap());
+    let etl =
+        job("etl", 3, 64).request(|it| it.image = vec![Layer { name: "base".into(), bytes: 1 }]);
+    assert_eq!(rig.add(etl).pass_nodes(), "n2 n1 n0");
+}

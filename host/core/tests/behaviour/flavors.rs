@@ -60,6 +60,7 @@ fn a_job_that_every_flavors_maximum_stops_says_so_and_reserves_no_node() {
     assert_eq!(rig.at(600).pass(), "");
     let full = WaitReason::QueueFull { queue: "root.a".into(), resource: "gpu@H".into() };
     assert_eq!((rig.why("next"), rig.why("huge").unwrap().kind()), (Some(full), "over-maximum"));
+    assert!(rig.why("huge").unwrap().to_string().contains("gpu@H"));
     assert!(rig.core.reservations().all(|held| held.nodes.is_empty()));
 }
 

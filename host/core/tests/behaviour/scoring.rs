@@ -53,7 +53,9 @@ fn the_lowest_score_wins_and_a_refusal_binds() {
     let mut rig = priced();
     let _ = install(&mut rig, BY_PRICE);
     assert_eq!(rig.add(gpus("j", 4, 8.0)).pass_nodes(), "n1 n2 n0");
-    assert_eq!(rig.why("j"), Some(WaitReason::Refused));
+    assert_eq!(rig.why("j"), Some(WaitReason::NoRoom));
+    assert_eq!(rig.explain("j").nodes.failing["refused by the placement policy"], 1);
+    assert_eq!(rig.add(gpus("wide", 4, 8.0).gang(4)).why("wide"), Some(WaitReason::Refused));
     rig.core.clear_policy(Slot::Placement);
     assert_eq!(rig.pass_nodes(), "n3");
 }

@@ -100,3 +100,10 @@ fn a_broken_gang_is_mended_in_its_own_domain() {
     rig.core.requeue(rig.placements[1].task).unwrap();
     assert_eq!(rig.pass_nodes(), "n2");
 }
+
+#[test]
+fn a_gang_without_devices_takes_a_domain_without_free_ones() {
+    let mut rig = gpu_nodes(&[(8, &[("rack", "a")]), (0, &[("rack", "b")]), (0, &[("rack", "b")])]);
+    let etl = job("etl", 2, 32).gang(2).request(|it| it.topology = Some(Arc::new(required())));
+    assert_eq!(rig.add(etl).pass_nodes(), "n1 n2");
+}

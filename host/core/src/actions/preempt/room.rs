@@ -36,8 +36,11 @@ pub fn make(
     for preemptor in preemptors {
         reach.within = Within { refused: reach.within.refused, ..preemptor.within.clone() };
         let preemptor = Preemptor { within: reach.within.clone(), ..preemptor.clone() };
+        let mut is_content = false;
         for level in [Level::Preferred, Level::Required] {
-            let found = plans_at(cx, &preemptor, (job, &reach), level)?;
+            let found = plans_at(cx, &preemptor, (job, &reach), (level, is_content))?;
+            is_content =
+                found.iter().any(|plan| !plan.breaks_a_guarantee && !plan.victims.is_empty());
             let (found, unlawful): (Vec<_>, Vec<_>) = found
                 .into_iter()
                 .partition(|it| is_lawful(&cx.tx, (&preemptor, might_reclaim), it));
@@ -56,13 +59,17 @@ pub fn make(
     Ok(best.map(|(.., plan)| carry_out(cx, pass, job, &plan)).is_some())
 }
 
+/// One that `is_content` has a plan that only one with no victim could beat.
 fn plans_at(
     cx: &mut Context<'_>,
     preemptor: &Preemptor,
     (job, reach): (JobKey, &Reach),
-    level: Level,
+    (level, is_content): (Level, bool),
 ) -> Result<Vec<Plan>, Fault> {
     let domains = match reach.label(level) {
+        _ if is_content => {
+            reach.holding(cx.cluster(), level, &|it| it.online.then(|| it.prospect()))
+        }
         Some(_) => domains::by_promise(cx, preemptor, reach, level)?,
         None if level == Level::Required => vec![reach.within.clone()],
         None => Vec::new(),

@@ -18,12 +18,14 @@ use crate::state::State;
 pub fn has_hope(cx: &mut Context<'_>, preemptor: &Preemptor, class: ClassKey) -> bool {
     with_search(cx, preemptor, class, |cx, search| {
         let (mut gangs, mut offers) = (Gangs::default(), Vec::new());
-        while let Some(&node) = search.unchecked.last()
-            && gather(&cx.tx, (preemptor, search), node, &mut gangs, &mut offers).is_none()
-        {
-            search.unchecked.pop();
-        }
-        !(search.unchecked.is_empty() && search.planned.is_empty() && search.barren.is_empty())
+        let is_open = |&node: &NodeKey| is_open(&cx.tx, &preemptor.within, class, node);
+        search.planned.keys().chain(&search.barren).any(is_open)
+            || unchecked(&cx.tx, &preemptor.within, search).into_iter().any(|node| {
+                let has_hope =
+                    gather(&cx.tx, (preemptor, search), node, &mut gangs, &mut offers).is_some();
+                search.unchecked.set(node.position() as usize, has_hope);
+                has_hope
+            })
     })
 }
 
@@ -31,13 +33,28 @@ pub fn has_hope(cx: &mut Context<'_>, preemptor: &Preemptor, class: ClassKey) ->
 pub fn hopeful_nodes(cx: &mut Context<'_>, preemptor: &Preemptor, class: ClassKey) -> Vec<NodeKey> {
     with_search(cx, preemptor, class, |cx, search| {
         let (mut gangs, mut offers) = (Gangs::default(), Vec::new());
-        for node in std::mem::take(&mut search.unchecked) {
-            let need = gather(&cx.tx, (preemptor, search), node, &mut gangs, &mut offers);
-            search.unchecked.extend(need.map(|_| node));
+        let mut nodes = unchecked(&cx.tx, &preemptor.within, search);
+        nodes.retain(|&node| {
             offers.clear();
+            let has_hope =
+                gather(&cx.tx, (preemptor, search), node, &mut gangs, &mut offers).is_some();
+            search.unchecked.set(node.position() as usize, has_hope);
+            has_hope
+        });
+        let is_open = |&node: &NodeKey| is_open(&cx.tx, &preemptor.within, class, node);
+        match preemptor.within.domain_of(class) {
+            Some(domain) => nodes.extend(
+                domain
+                    .iter()
+                    .copied()
+                    .filter(|it| search.planned.contains_key(it) || search.barren.contains(it))
+                    .filter(is_open),
+            ),
+            None => {
+                nodes.extend(search.planned.keys().chain(&search.barren).copied().filter(is_open))
+            }
         }
-        let all = search.unchecked.iter().chain(search.planned.keys()).chain(&search.barren);
-        all.copied().filter(|&node| is_open(&cx.tx, &preemptor.within, class, node)).collect()
+        nodes
     })
 }
 
@@ -62,9 +79,18 @@ pub fn best_node(
         plan_unchecked(cx, (preemptor, template), within, search)?;
         // A constraint or a budget may have changed its mind about a node that did not change.
         loop {
-            let scores = search.planned.iter().filter_map(|(&node, score)| Some(((*score)?, node)));
-            let scores = scores.filter(|&(_, node)| is_open(&cx.tx, within, template.class, node));
-            let Some((score, node)) = scores.min() else { return Ok(None) };
+            let scored =
+                |(&node, score): (&NodeKey, &Option<(Score, u32)>)| Some(((*score)?, node));
+            let is_open = |&(_, node): &(_, NodeKey)| is_open(&cx.tx, within, template.class, node);
+            let best = match within.domain_of(template.class) {
+                Some(nodes) => nodes
+                    .iter()
+                    .filter_map(|it| scored(search.planned.get_key_value(it)?))
+                    .filter(is_open)
+                    .min(),
+                None => search.planned.iter().filter_map(scored).filter(is_open).min(),
+            };
+            let Some((score, node)) = best else { return Ok(None) };
             search.planned.remove(&node);
             let plan = plan_nodes(cx, (preemptor, template), &[node], search)?;
             if search.planned.get(&node) == Some(&Some(score)) {
@@ -85,11 +111,24 @@ fn plan_unchecked(
     within: &Within,
     search: &mut Search,
 ) -> Result<(), Fault> {
-    let (open, closed): (Vec<NodeKey>, _) =
-        search.unchecked.iter().partition(|&&node| is_open(&cx.tx, within, asker.1.class, node));
-    plan_nodes(cx, asker, &open, search)?;
-    search.unchecked = closed;
+    let nodes = unchecked(&cx.tx, within, search);
+    plan_nodes(cx, asker, &nodes, search)?;
+    nodes.iter().for_each(|node| search.unchecked.remove(node.position() as usize));
     Ok(())
+}
+
+/// Those that are open. The others stay unchecked until some preemptor may take them.
+fn unchecked(state: &State, within: &Within, search: &Search) -> Vec<NodeKey> {
+    let is_open = |&node: &NodeKey| is_open(state, within, search.class, node);
+    match within.domain_of(search.class) {
+        Some(nodes) => nodes
+            .iter()
+            .copied()
+            .filter(|it| search.unchecked.contains(it.position() as usize))
+            .filter(is_open)
+            .collect(),
+        None => search.unchecked.ones().map(|it| NodeKey::at(it as u32)).filter(is_open).collect(),
+    }
 }
 
 /// Scores the nodes, and returns the plan for the last that has one.

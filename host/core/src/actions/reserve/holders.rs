@@ -75,16 +75,22 @@ fn review(
     if cx.ranking().is_held(job)?
         || !has_place(&cx.tx, job)
         || !is_under_every_cap(&cx.tx, held)
-        || !fits_in_time(cx.cluster(), job, gang)
         || held.review_at <= cx.tx.now() && is_outlasted(&cx.tx, held)
     {
+        return Ok(Outcome::Ends);
+    }
+    // The placement policy must see the nodes as the job would find them.
+    let holding = cx.tx.savepoint();
+    if held.has_nodes() {
+        cx.tx.release(position);
+    }
+    if !fits_in_time(cx.cluster(), job, gang) {
+        cx.tx.roll_back(holding);
         return Ok(Outcome::Ends);
     }
     if !held.has_nodes() {
         return Ok(review_quota(cx, held));
     }
-    let holding = cx.tx.savepoint();
-    cx.tx.release(position);
     cx.begin_epoch();
     let is_mixed = gang.len() > 1 || cx.tx.constraints().may_filter();
     if !pass.is_spent(&cx.tx)
