@@ -144,7 +144,10 @@ fn cost(case: &Case, nodes: usize, drf: &BuiltIn, placement: &BuiltIn) -> anyhow
     for _ in 0..GANGS {
         let (time, nodes) = place(&mut core, vec![(job.clone(), task.clone())], GANG)?;
         let racks = nodes.iter().map(|node| node.serial() as usize / NODES_IN_A_RACK);
-        ensure!(level == Level::Anywhere || racks.clone().min() == racks.max(), "a gang left its rack");
+        ensure!(
+            level == Level::Anywhere || racks.clone().min() == racks.max(),
+            "a gang left its rack"
+        );
         all += time;
     }
     Ok(all / (GANGS * GANG))

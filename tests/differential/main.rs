@@ -112,6 +112,7 @@ const GPU_MECHANISMS: &[&str] = &[
     "jobs stopped on every flavor",
     "tasks charged anew for another flavor",
     "plans on chosen flavors",
+    "reservations of a flavor that comes sooner than nodes",
     "starts in a required domain",
     "starts with a preferred domain",
     "forecasts within a domain",

@@ -59,16 +59,16 @@ impl Reference {
         let (job, tries) = (askers[0].job, self.in_each_domain(askers, unit));
         let (mut own, mut is_final) = (Vec::new(), tries.len() <= MOST_DOMAINS);
         let mut is_kept_out = false;
-        for (asker, is_wide) in &tries {
+        for (asker, domain) in &tries {
             let (plan, is_sure) = self.plan(asker, asking, unit);
             is_final &= is_sure;
             is_kept_out |= plan.as_ref().is_some_and(|it| !self.may_take(askers, asker, it));
             own.extend(
                 plan.filter(|it| self.may_take(askers, asker, it))
-                    .map(|it| (self.standing(asker, *is_wide, &it), it)),
+                    .map(|it| (self.standing(asker, *domain, &it), it)),
             );
         }
-        own.retain(|&([evicts, _, borrows, _], _)| !(is_kept_out && evicts && borrows));
+        own.retain(|&([evicts, _, borrows, ..], _)| !(is_kept_out && evicts && borrows));
         let name_of =
             |plan: &Plan| plan.claims.iter().map(|it| &self.nodes[it.node].spec.name).min();
         let order = |it: &(_, Plan)| (it.0, it.1.score(), name_of(&it.1).cloned());
@@ -77,7 +77,7 @@ impl Reference {
             return own.map(|(_, plan)| self.put_in_order(plan));
         }
         // Elsewhere, or for another charge, one with no right to room may need no victim, and get no plan.
-        let own = own.filter(|&([evicts, _, borrows, _], _)| {
+        let own = own.filter(|&([evicts, _, borrows, ..], _)| {
             evicts && !(borrows && (tries.len() > 1 || self.vcores.is_some()))
         });
         let Some((claims, evicted)) = self.hint_for(job, unit) else {
@@ -93,12 +93,12 @@ impl Reference {
         };
         self.count("plans that were checked and adopted");
         let mut adopted = Vec::new();
-        for (asker, is_wide) in tries.iter().filter(|it| it.0.within.holds(&claims)) {
+        for (asker, domain) in tries.iter().filter(|it| it.0.within.holds(&claims)) {
             let plan =
                 self.for_layout(asker, asking, claims.clone(), Some(&evicted), &Cell::new(0));
             adopted.extend(
                 plan.filter(|it| self.may_take(askers, asker, it))
-                    .map(|it| (self.standing(asker, *is_wide, &it), it)),
+                    .map(|it| (self.standing(asker, *domain, &it), it)),
             );
         }
         let adopted = adopted.into_iter().min_by_key(|it| it.0);
@@ -113,8 +113,8 @@ impl Reference {
         Some(self.put_in_order(plan))
     }
 
-    /// Each with whether it lets the preference go.
-    fn in_each_domain(&mut self, askers: &[Asker], unit: &Unit) -> Vec<(Asker, bool)> {
+    /// Each with whether it lets the preference go, and whether its domain is too small for all that waits.
+    fn in_each_domain(&mut self, askers: &[Asker], unit: &Unit) -> Vec<(Asker, [bool; 2])> {
         let sites = self.prospect(&Plan::default()).sites;
         let (mut reach, mut tries) =
             (self.reach((askers[0].job, unit), &sites, true, Default::default()), Vec::new());
@@ -123,16 +123,18 @@ impl Reference {
             (reach.within.closed, reach.within.left) =
                 (asker.within.closed.clone(), asker.within.left.clone());
             for is_wide in [false, true] {
-                let domains = self.domains(&reach, !is_wide, &rooms).into_iter();
-                tries.extend(domains.map(|within| (Asker { within, ..asker.clone() }, is_wide)));
+                for within in self.domains(&reach, !is_wide, &rooms) {
+                    let is_cramped = self.is_cramped_in(&reach, &within);
+                    tries.push((Asker { within, ..asker.clone() }, [is_wide, is_cramped]));
+                }
             }
         }
         tries
     }
 
     /// What outweighs the cost of a plan.
-    fn standing(&self, asker: &Asker, is_wide: bool, plan: &Plan) -> [bool; 4] {
-        [!plan.victims.is_empty(), plan.breaks, !self.is_entitled(asker), is_wide]
+    fn standing(&self, asker: &Asker, [is_wide, is_cramped]: [bool; 2], plan: &Plan) -> [bool; 5] {
+        [!plan.victims.is_empty(), plan.breaks, !self.is_entitled(asker), is_wide, is_cramped]
     }
 
     fn is_entitled(&self, asker: &Asker) -> bool {

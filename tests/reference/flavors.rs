@@ -113,11 +113,18 @@ impl Reference {
         ))
     }
 
+    /// Whether some flavor has too little left for the whole unit.
+    pub(super) fn lacks_a_flavor(&mut self, job: usize, unit: &Unit) -> bool {
+        let (least, now) =
+            (self.least_charge(unit), self.flavors_left(&self.caps_against(job, unit)));
+        now.iter().any(|(&it, left)| least.get(self.plain(it)) > *left.max(&0))
+    }
+
     /// What it must find room for under its caps: with flavors, if they stop it on every one.
     pub(super) fn charge_of(&mut self, job: usize, unit: &Unit) -> Vector {
         let (least, now) =
             (self.least_charge(unit), self.flavors_left(&self.caps_against(job, unit)));
-        if now.iter().all(|(&it, left)| least.get(self.plain(it)) <= *left.max(&0)) {
+        if !self.lacks_a_flavor(job, unit) {
             return least;
         }
         let reach = self.reach((job, unit), &self.sites.clone(), true, Left::new());

@@ -61,39 +61,45 @@ impl Reference {
     pub(super) fn forecast(
         &mut self,
         (job, unit): (usize, &Unit),
-        (mut endings, stretch): (Vec<Ending>, Millis),
+        (mut endings, is_to_reserve, may_await_quota): (Vec<Ending>, bool, bool),
         is_wanted: &dyn Fn(usize) -> bool,
     ) -> Option<Forecast> {
         let is_open =
             |node: usize| self.nodes[node].online && !self.is_reserved(node) && !is_wanted(node);
         let open: Vec<bool> = (0..self.nodes.len()).map(is_open).collect();
+        let awaits_quota = may_await_quota && self.lacks_a_flavor(job, unit);
         endings.retain(|&(_, task)| {
-            open[self.node_of(task)] && self.can_end_before(&self.tasks[task], job)
+            (awaits_quota || open[self.node_of(task)])
+                && self.can_end_before(&self.tasks[task], job)
         });
         let left = self.flavors_left(&self.caps_against(job, unit));
         let (asker, reach) =
             ((job, unit), self.reach((job, unit), &self.sites.clone(), true, left));
-        let filled = (!reach.has_domains())
-            .then(|| self.fill_as_tasks_end(asker, reach.within.clone(), &open, &endings));
+        let is_plain = !(awaits_quota || reach.has_domains());
+        let filled =
+            is_plain.then(|| self.fill_as_tasks_end(asker, reach.within.clone(), &open, &endings));
         let (mut ended, mut parts) = match filled
             .flatten()
             .filter(|(_, parts)| self.in_admitted_order(parts, &self.sites).is_some())
         {
             Some(filled) => filled,
             None if self.is_simple(unit)
-                && !reach.has_domains()
+                && is_plain
                 && (unit[0].1 == 1
                     || self.vector(&unit[0].0.request.resources).as_asked().parts.is_empty()) =>
             {
                 return None;
             }
-            None => self.arrange_as_tasks_end(asker, (&reach, false), &open, &endings)?,
+            None => {
+                self.arrange_as_tasks_end(asker, (&reach, false, awaits_quota), &open, &endings)?
+            }
         };
         if reach.has_preference() {
-            let latest = endings[..ended].last().map(|it| it.0.saturating_mul(stretch));
+            let latest =
+                endings[..ended].last().map(|it| it.0.saturating_mul(1 + i64::from(is_to_reserve)));
             let in_time = &endings[..endings.partition_point(|it| Some(it.0) <= latest)];
             (ended, parts) = self
-                .arrange_as_tasks_end(asker, (&reach, true), &open, in_time)
+                .arrange_as_tasks_end(asker, (&reach, true, awaits_quota), &open, in_time)
                 .unwrap_or((ended, parts));
         }
         if reach.has_domains() {
@@ -122,8 +128,8 @@ impl Reference {
                 .filter(|_| open[node] && self.may_go(&unit[part].0, node, &self.sites))
         };
         let mut steps = Vec::new();
-        for part in 0..unit.len() {
-            for node in self.sorted_nodes(&unit[part].0.request) {
+        for (part, (terms, _)) in unit.iter().enumerate() {
+            for node in self.sorted_nodes(&terms.request) {
                 if grant_on(part, node).is_some_and(|grant| grant.on_node.fits_in(&self.free(node)))
                 {
                     steps.push((0, node, Vector::default()));
@@ -161,19 +167,28 @@ impl Reference {
 
     fn arrange_as_tasks_end(
         &mut self,
-        asker: (usize, &Unit),
-        reach: (&Reach, bool),
+        asker @ (job, unit): (usize, &Unit),
+        (reach, is_preferred, awaits_quota): (&Reach, bool, bool),
         open: &[bool],
         endings: &[Ending],
     ) -> Option<(usize, Vec<Claim>)> {
         let mut after = |ended: usize| {
+            let (mut reach, mut caps) = (reach.clone(), self.caps_against(job, unit));
+            for task in endings[..ended].iter().filter(|_| awaits_quota).map(|it| &self.tasks[it.1])
+            {
+                let own = self.caps_of(task.job);
+                caps.iter_mut()
+                    .filter(|cap| own.iter().any(|it| it.id == cap.id))
+                    .for_each(|cap| cap.held.add(&task.seat().unwrap().grant.charge, -1));
+            }
+            reach.within.left = self.flavors_left(&caps);
             let mut rooms: Vec<Vector> = self.nodes.iter().map(Node::unclaimed).collect();
             for seat in endings[..ended].iter().map(|&(_, task)| self.tasks[task].seat().unwrap()) {
                 rooms[seat.node].add(&seat.grant.on_node, 1);
             }
             self.arrange_in_reach(
                 asker,
-                reach,
+                (&reach, is_preferred),
                 &self.sites.clone(),
                 &self.rooms(|it| open[it].then(|| rooms[it].clone())),
             )
@@ -193,7 +208,7 @@ impl Reference {
     /// The spare is all that is free at the head's start, ties included, less its need.
     pub(super) fn window_before(&mut self, job: usize, head: &Unit) -> Window {
         let Some(Forecast { endings, claims, .. }) =
-            self.forecast((job, head), (self.by_estimate(), 1), &|_| false)
+            self.forecast((job, head), (self.by_estimate(), false, false), &|_| false)
         else {
             return Window::default();
         };

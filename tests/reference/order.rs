@@ -46,7 +46,14 @@ impl Reference {
                     let (free, part) = (self.free(index), asked.get(device) % DEVICE);
                     let tightest =
                         free.shared(device).into_iter().find(|it| part > 0 && it.0 >= part);
-                    (tightest.map_or(DEVICE, |it| it.0), free.get(device), -load, name, index)
+                    let has_others = free.positive().any(|it| is_device(it) && it != device);
+                    (
+                        tightest.map_or(DEVICE, |it| it.0),
+                        2 * free.get(device) + Amount::from(has_others),
+                        -load,
+                        name,
+                        index,
+                    )
                 }
             }
         };

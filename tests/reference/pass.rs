@@ -92,7 +92,10 @@ impl Reference {
                             self.count("passes stopped by the head");
                             return head;
                         }
-                        Backfill::Easy => self.window_before(job, &unit),
+                        Backfill::Easy => {
+                            self.reserve_flavor_for_head(job, &unit, outcome);
+                            self.window_before(job, &unit)
+                        }
                         Backfill::Greedy => {
                             self.reserve_for_head(job, &unit, outcome);
                             Window::default()

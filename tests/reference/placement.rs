@@ -304,7 +304,8 @@ impl Reference {
     }
 
     pub(super) fn has_room_in_reach(&mut self, job: usize, unit: &Unit) -> bool {
-        let reach = self.reach_now(job, unit);
+        let reach =
+            self.reach((job, unit), &self.sites.clone(), false, self.flavors_left_at_most(job));
         let rooms = self.rooms(|node| Some(self.free(node)));
         self.has_room_for(unit)
             && (reach.is_anywhere()

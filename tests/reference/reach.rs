@@ -171,6 +171,15 @@ impl Reference {
             .concat()
     }
 
+    /// Whether the domain could never hold all that waits.
+    pub(super) fn is_cramped_in(&mut self, reach: &Reach, within: &Within) -> bool {
+        let rooms = self.rooms(|node| Some(self.nodes[node].ceiling()));
+        within.domains.iter().any(|(request, nodes)| {
+            let (_, count, waiting) = reach.requests.iter().find(|it| it.0 == *request).unwrap();
+            waiting > count && self.slots_in(&reach.within, request, nodes, &rooms) < *waiting
+        })
+    }
+
     /// Whether the claims keep to one required domain, and to all else.
     pub(super) fn is_in_reach(&self, reach: &Reach, claims: &[Claim]) -> bool {
         reach.within.holds(claims)

@@ -91,10 +91,13 @@ impl Reference {
             return None;
         }
         let kept = self.review_nodes(&held);
-        let last = kept.clone().unwrap_or(held);
-        let Some((nearer, _)) = self.blocker(&last) else { return kept };
-        let (claims, parts, awaited) = Default::default();
-        Some(Reservation { claims, parts, awaited, caps: nearer + 1, ..last })
+        self.without_nodes(kept.clone().unwrap_or(held)).or(kept)
+    }
+
+    /// For one that must first wait for quota.
+    fn without_nodes(&mut self, held: Reservation) -> Option<Reservation> {
+        let ((nearer, _), (claims, parts, awaited)) = (self.blocker(&held)?, Default::default());
+        Some(Reservation { claims, parts, awaited, caps: nearer + 1, ..held })
     }
 
     fn start_holder(&mut self, held: &Reservation, outcome: &mut Outcome) -> bool {
@@ -228,6 +231,32 @@ impl Reference {
         }
     }
 
+    /// Under `easy`.
+    pub(super) fn reserve_flavor_for_head(
+        &mut self,
+        job: usize,
+        unit: &Unit,
+        outcome: &mut Outcome,
+    ) {
+        if self.lacks_a_flavor(job, unit)
+            && self.reservations.iter().all(|it| it.job != job)
+            && self.reserves_at(job, unit) <= self.now
+        {
+            let new = self.blank(job, unit);
+            let new = self.with_nodes(&new, Millis::MAX, &|_| false);
+            let quota =
+                new.and_then(|new| self.without_nodes(Reservation { awaited: Vec::new(), ..new }));
+            quota.into_iter().for_each(|quota| self.reserve_flavor(quota, outcome));
+        }
+    }
+
+    fn reserve_flavor(&mut self, new: Reservation, outcome: &mut Outcome) {
+        if !self.is_outlasted(&new) {
+            self.count("reservations of a flavor that comes sooner than nodes");
+            self.reserve(new, outcome);
+        }
+    }
+
     /// For each job that wants nodes which no better-ranked one does.
     pub(super) fn reserve_behind(&mut self, head: usize, unit: &Unit, outcome: &mut Outcome) {
         if self.settings.backfill != Backfill::Greedy || self.is_spent(outcome) {
@@ -259,11 +288,10 @@ impl Reference {
         wanted: &BTreeSet<usize>,
         outcome: &mut Outcome,
     ) {
-        if self
-            .reservations
-            .iter()
-            .any(|it| it.job == job && (!it.claims.is_empty() || it.unit != *unit))
-        {
+        let own = self.reservations.iter().find(|it| it.job == job).cloned();
+        if own.is_some_and(|it| {
+            !it.claims.is_empty() || it.unit != *unit || self.blocker(&it).is_some()
+        }) {
             return;
         }
         if self.reserves_at(job, unit) > self.now {
@@ -275,11 +303,15 @@ impl Reference {
             .iter_mut()
             .filter(|it| it.precedence < new.precedence)
             .for_each(|it| it.claims.clear());
-        let has_hope = pool.difference(wanted).any(|&node| !self.is_reserved(node));
+        let has_hope = self.lacks_a_flavor(job, unit)
+            || pool.difference(wanted).any(|&node| !self.is_reserved(node));
         let new =
             self.with_nodes(&new, Millis::MAX, &|node| wanted.contains(&node)).filter(|_| has_hope);
         self.reservations = all;
         let Some(new) = new else { return };
+        if let Some(quota) = self.without_nodes(new.clone()) {
+            return self.reserve_flavor(quota, outcome);
+        }
         let overlaps =
             |held: &mut Reservation| held.claims.keys().any(|it| new.claims.contains_key(it));
         if self.reservations.extract_if(.., overlaps).count() > 0 {
@@ -367,9 +399,21 @@ impl Reference {
         within: Millis,
         is_wanted: &dyn Fn(usize) -> bool,
     ) -> Option<Reservation> {
+        let new = self.soonest(held, (within, true), is_wanted)?;
+        let is_in_vain = self.lacks_a_flavor(held.job, &held.unit)
+            && self.without_nodes(new.clone()).is_some_and(|it| self.is_outlasted(&it));
+        if is_in_vain { self.soonest(held, (within, false), is_wanted) } else { Some(new) }
+    }
+
+    fn soonest(
+        &mut self,
+        held: &Reservation,
+        (within, may_await_quota): (Millis, bool),
+        is_wanted: &dyn Fn(usize) -> bool,
+    ) -> Option<Reservation> {
         let endings = self.by_likelihood().into_iter().filter(|&(wait, _)| wait < within).collect();
         let Forecast { endings, claims, parts } =
-            self.forecast((held.job, &held.unit), (endings, 2), is_wanted)?;
+            self.forecast((held.job, &held.unit), (endings, true, may_await_quota), is_wanted)?;
         let flavors = self.only_flavors(
             &parts.iter().fold(Vector::default(), |all, it| all.plus(&it.grant.charge, 1)),
         );

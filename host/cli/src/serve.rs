@@ -106,6 +106,7 @@ impl Arguments {
         let options = Options {
             settings: workload.settings.clone(),
             policies: workload.policies.clone(),
+            queues: workload.trees().cloned().collect(),
             ..defaults
         };
         let speed = self.speed.unwrap_or(1.0);

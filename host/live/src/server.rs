@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use apportion_config::PolicyChoice;
 use apportion_core::policy::Slot;
-use apportion_core::{History, Millis, SECOND, Settings, seconds};
+use apportion_core::{History, Millis, QueueSpec, SECOND, Settings, seconds};
 use apportion_wasm::Runtime;
 
 use crate::engine::{Command, Engine};
@@ -25,6 +25,8 @@ pub struct Options {
     /// What is in force where the directory says nothing.
     pub settings: Settings,
     pub policies: BTreeMap<Slot, PolicyChoice>,
+    /// The cluster's own trees, which stand while the directory has none.
+    pub queues: Vec<QueueSpec>,
     /// How long files must have stood still before they are read.
     pub quiet: Duration,
     pub timer: Timer,
@@ -37,6 +39,7 @@ impl Options {
             state: None,
             settings: Settings { refresh: SECOND, ..Settings::default() },
             policies: BTreeMap::new(),
+            queues: Vec::new(),
             quiet: Duration::from_millis(100),
             timer: Timer::default(),
         }

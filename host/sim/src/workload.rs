@@ -59,6 +59,15 @@ impl Workload {
         Self { jobs, ..self.clone() }
     }
 
+    /// The first tree of queues, and those that events bring.
+    pub fn trees(&self) -> impl Iterator<Item = &QueueSpec> {
+        let later = self.events.iter().filter_map(|event| match &event.change {
+            Change::Queues(root) => Some(root),
+            _ => None,
+        });
+        std::iter::once(&self.queues).chain(later)
+    }
+
     /// Each of the node's resources that has a flavor, with that: `gpu` and `gpu@H100`.
     pub(crate) fn flavors_of<'a>(
         &'a self,

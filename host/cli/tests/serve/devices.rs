@@ -100,4 +100,9 @@ queues: [{name: lab, resources: {max: {gpu@H100: 3.5}}}]";
     let story = folder.run(&["explain", "third", "--server", &server.url("")]).text();
     assert!(story.contains("root.lab is at its maximum of gpu@H100"), "{story}");
     assert!(story.contains("it needs 1 gpu (1 of it H100)."), "{story}");
+
+    folder.put("policies/policies.yaml", "flavors: none");
+    let error = |status: &serde_json::Value| status["files"]["policies.yaml"]["error"].to_string();
+    server.until("/v1/status", |status| error(status).contains("`gpu@H100`"));
+    assert_eq!(server.json("/v1/jobs?reason=queue-full")["total"], 1);
 }

@@ -10,8 +10,12 @@ use crate::policy::Fault;
 pub fn allocate(cx: &mut Context<'_>, pass: &mut Pass<'_>) -> Result<(), Fault> {
     cx.begin_epoch();
     let (mode, mut filter) = (cx.tx.settings().backfill, PreFilter::OPEN);
-    // Under `easy` the head matters only to those who could pass it. If none could, rank nobody.
-    if mode == Backfill::Easy && !may_fit(cx, None).admits(&cx.pending().inside(ROOT).summary()) {
+    // Under `easy` the head matters only to those who could pass it. If none could, rank nobody,
+    // unless it may have to reserve a flavor.
+    if mode == Backfill::Easy
+        && cx.tx.settings().flavors.is_empty()
+        && !may_fit(cx, None).admits(&cx.pending().inside(ROOT).summary())
+    {
         filter.classes = 0;
     }
     let Some((head, gang)) = start_until_blocked(cx, pass, &filter)? else { return Ok(()) };
@@ -20,6 +24,7 @@ pub fn allocate(cx: &mut Context<'_>, pass: &mut Pass<'_>) -> Result<(), Fault> 
     match mode {
         Backfill::None => {}
         Backfill::Easy => {
+            reserve::nodes::claim_flavor_for_head(cx, pass, head, &gang);
             if next_to_backfill(cx, None)?.is_some() {
                 let window = Window::before(cx.cluster(), head, &gang);
                 backfill(cx, pass, window)?;

@@ -10,7 +10,7 @@ use crate::index::{Among, Cluster};
 use crate::model::*;
 use crate::outcome::WaitReason;
 use crate::placement::feasibility::{fits, fits_empty_cluster, has_room_for, holds_for};
-use crate::placement::flavors::charge_of;
+use crate::placement::flavors::{charge_of, lasting_charge_of};
 use crate::placement::{Level, Reach, Rules, filter};
 use crate::state::{Job, Node, Phase, Quota, State, Task, reservations};
 
@@ -106,6 +106,7 @@ fn obstacle(cluster: Cluster<'_>, head: Option<JobId>, job: &Job, gang: &[PodSet
         return too_large(cluster, reach).unwrap_or(WaitReason::NodesDown);
     }
     quota_too_small(cluster, job, gang)
+        .or_else(|| flavors_out_of_reach(cluster, job, gang))
         .or_else(|| hold_on(cluster, job))
         .or_else(|| quota_used_up(cluster, job, gang))
         .or_else(|| rules_against(cluster, gang))
@@ -153,7 +154,18 @@ fn is_refused(cluster: Cluster<'_>, job: &Job, gang: &[PodSet]) -> bool {
 
 fn quota_too_small(cluster: Cluster<'_>, job: &Job, gang: &[PodSet]) -> Option<WaitReason> {
     let (state, job) = (cluster.state, job.id.key);
-    over_quota(state, state.quotas_of(job), &charge_of(cluster, job, gang))
+    over_quota(state, state.quotas_of(job), &lasting_charge_of(cluster, job, gang))
+}
+
+/// The flavors that its quotas could ever allow are on nodes that it cannot use at present.
+fn flavors_out_of_reach(cluster: Cluster<'_>, job: &Job, gang: &[PodSet]) -> Option<WaitReason> {
+    let (state, key) = (cluster.state, job.id.key);
+    let over = over_quota(
+        state,
+        state.quotas_of(key),
+        &state.caps_flavors_of(key).then(|| charge_of(cluster, key, gang))?,
+    )?;
+    Some(if state.nodes().online < state.nodes().len() { WaitReason::NodesDown } else { over })
 }
 
 fn quota_used_up(cluster: Cluster<'_>, job: &Job, gang: &[PodSet]) -> Option<WaitReason> {

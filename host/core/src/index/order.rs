@@ -125,7 +125,10 @@ impl Scales {
 
     fn by_whole(&self, node: &Node, device: Resource) -> Position {
         let tier = WHOLE | node.free.get(device).min((WHOLE - 2).into()) as u32;
-        Position { tier, load: !self.load(node), name: self.names[node.id.key] }
+        // Among equals, a node's other devices are kept for tasks that want them too.
+        let has_others = self.devices.iter().any(|&it| it != device && node.free.get(it) > 0);
+        let load = !self.load(node) & (u64::MAX >> u32::from(!has_others));
+        Position { tier, load, name: self.names[node.id.key] }
     }
 
     fn by_shared(&self, node: &Node, device: Resource, free: Amount) -> Position {

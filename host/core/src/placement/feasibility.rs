@@ -21,10 +21,12 @@ pub fn has_room_for(cluster: Cluster<'_>, gang: &[PodSet]) -> bool {
     })
 }
 
-/// Whether the gang could start now, quotas of flavors, topology and the placement policy allowing.
+/// Whether the gang could start now, on a flavor that its quotas could ever allow, its topology and
+/// the placement policy allowing.
 pub fn has_room_in_reach(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> bool {
     has_room_for(cluster, gang) && {
-        let reach = Reach::now(cluster, job, gang, &[]);
+        let mut reach = Reach::now(cluster, job, gang, &[]);
+        reach.within.flavors = flavors::left_at_most(cluster.state, job);
         reach.is_anywhere()
             || fits(cluster, &reach, &|it| it.online.then(|| it.free.clone())) == Verdict::Found(())
     }

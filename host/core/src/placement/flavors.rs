@@ -1,10 +1,10 @@
 //! Which flavors a job's quotas leave it, and which its guarantees would have it take.
 
-use super::feasibility::headroom;
+use super::feasibility::{headroom, holds_for};
 use super::{Level, Reach, Rules};
 use crate::arrangement::Verdict;
-use crate::index::Cluster;
-use crate::model::{Amounts, Bounds, JobKey, PodSet, PodSetAssignment, Resource, Within};
+use crate::index::{Among, Cluster};
+use crate::model::{Amounts, Bounds, JobKey, PodSet, PodSetAssignment, Resource, TaskKey, Within};
 use crate::state::{Node, Queue, State};
 
 /// What the gang must find room for under the job's quotas. Where they stop it on every flavor
@@ -12,24 +12,53 @@ use crate::state::{Node, Queue, State};
 pub fn charge_of(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> Amounts {
     let (state, mut charge) = (cluster.state, cluster.state.least_charge(gang));
     let now = left_now(state, job, gang);
-    if now.iter().any(|(it, left)| charge.get(state.resources().plain(it)) > left.max(0)) {
+    if may_bind(state, gang, &now) {
         // Where something else keeps it from all nodes, the quotas may do so too.
-        let flavors =
-            awaited(cluster, job, Reach::later(cluster, job, gang, Bounds::default()), &now)
-                .or_else(|| awaited(cluster, job, Reach::lasting(cluster, gang), &now));
+        let flavors = awaited(
+            cluster,
+            job,
+            (Reach::later(cluster, job, gang, Bounds::default()), Among::Online),
+            &now,
+        )
+        .or_else(|| awaited(cluster, job, (Reach::lasting(cluster, gang), Among::Online), &now));
         flavors.iter().for_each(|it| charge.raise_to(it));
     }
     charge
 }
 
+/// The same as far as it depends on no node being up, and on nothing else that runs.
+pub fn lasting_charge_of(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> Amounts {
+    let (state, mut charge) = (cluster.state, cluster.state.least_charge(gang));
+    let at_most = left_at_most(state, job);
+    if may_bind(state, gang, &at_most) {
+        let flavors = awaited(cluster, job, (Reach::lasting(cluster, gang), Among::All), &at_most);
+        flavors.iter().for_each(|it| charge.raise_to(it));
+    }
+    charge
+}
+
+/// Whether some flavor has too little left for the whole gang.
+pub fn may_bind(state: &State, gang: &[PodSet], left: &Bounds) -> bool {
+    let charge = if left.is_empty() { Amounts::default() } else { state.least_charge(gang) };
+    left.iter().any(|(it, left)| charge.get(state.resources().plain(it)) > left.max(0))
+}
+
 /// No flavors if it fits the empty cluster within those that are left `now`. `None` if on none.
-fn awaited(cluster: Cluster<'_>, job: JobKey, mut reach: Reach, now: &Bounds) -> Option<Amounts> {
-    let is_simple = reach.sets.len() == 1 && reach.is_anywhere();
+fn awaited(
+    cluster: Cluster<'_>,
+    job: JobKey,
+    (mut reach, among): (Reach, Among),
+    now: &Bounds,
+) -> Option<Amounts> {
+    let nodes = cluster.state.nodes();
+    let is_simple = reach.sets.len() == 1
+        && reach.is_anywhere()
+        && (among == Among::Online || nodes.online == nodes.len());
     let mut within = |flavors| match is_simple {
         true => spread(cluster, reach.sets[0], flavors).map_or(Verdict::Impossible, Verdict::Found),
         false => {
             reach.within.flavors = flavors;
-            arrange(cluster, &reach)
+            arrange(cluster, &reach, among)
         }
     };
     if within(now.clone()) != Verdict::Impossible {
@@ -59,6 +88,29 @@ pub fn left_now(state: &State, job: JobKey, gang: &[PodSet]) -> Bounds {
         true => state.resources().flavors_in(&headroom(state, job, gang)),
         false => Bounds::default(),
     }
+}
+
+/// Once those tasks have ended.
+pub fn left_after(
+    state: &State,
+    job: JobKey,
+    gang: &[PodSet],
+    ended: impl Iterator<Item = TaskKey> + Clone,
+) -> Bounds {
+    let (mut left, is_holder) = (Bounds::default(), holds_for(state, job, gang));
+    for key in state.caps_of(job) {
+        let mut own = Bounds::default();
+        state[key].narrow(&mut own, &state[key].holds_against(job, is_holder));
+        let under = ended
+            .clone()
+            .map(|it| &state[it])
+            .filter(|task| state.caps_of(task.job).any(|cap| cap == key));
+        let mut freed = Amounts::default();
+        under.for_each(|task| freed.add(&task.assignment().grant.charge));
+        own.spend(&freed, -1);
+        state.resources().flavors_in(&own).iter().for_each(|(it, most)| left.tighten(it, most));
+    }
+    left
 }
 
 /// Once all tasks have ended that can.
@@ -115,8 +167,8 @@ fn spread(Cluster { state, index }: Cluster<'_>, set: PodSet, mut left: Bounds) 
 }
 
 /// The same for any gang, in the empty cluster.
-fn arrange(cluster: Cluster<'_>, reach: &Reach) -> Verdict<Amounts> {
-    let rooms = |node: &Node| node.online.then(|| node.ceiling());
+fn arrange(cluster: Cluster<'_>, reach: &Reach, among: Among) -> Verdict<Amounts> {
+    let rooms = |node: &Node| among.includes(node).then(|| node.ceiling());
     reach
         .arrange(cluster, Level::Required, &rooms, Rules::Lasting)
         .map(|it| taken_by(cluster.state, &it))

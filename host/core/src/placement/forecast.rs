@@ -15,34 +15,57 @@ type Ending = (Millis, TaskId);
 /// When and where a gang that is blocked will fit.
 pub struct Forecast {
     pub assignments: Assignments,
-    /// All that end by then on the nodes that were open to it, in order.
+    /// All that end by then and could be of use to it, in order.
     pub endings: Vec<Ending>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Endings are times. It takes the soonest start within the quota that is left now.
+    Window,
+    /// Endings are waits. It may wait twice as long for a preferred domain.
+    Nodes,
+    /// The same, and it may wait for quota of a flavor too.
+    NodesOrQuota,
+}
+
+/// What a search for the fewest endings goes by.
+struct Bisection<'a> {
+    cluster: Cluster<'a>,
+    reach: Reach,
+    is_open: &'a dyn Fn(&Node) -> bool,
+    /// Set if ending tasks bring quota of flavors.
+    quotas_of: Option<(JobKey, &'a [PodSet])>,
+}
+
 impl Forecast {
-    /// The gang may have the online nodes that hold no reservation and are `open`. For a preferred
-    /// domain it waits until `stretch` times the figure of the last ending that it needs otherwise.
+    /// The gang may have the online nodes that hold no reservation and are `open`.
     pub fn of(
         cluster: Cluster<'_>,
         (job, gang): (JobKey, &[PodSet]),
-        (endings, stretch): (impl Iterator<Item = Ending>, Millis),
+        (endings, purpose): (impl Iterator<Item = Ending>, Purpose),
         is_open: impl Fn(&Node) -> bool,
     ) -> Option<Self> {
         let state = cluster.state;
         let reach = Reach::later(cluster, job, gang, flavors::left_now(state, job, gang));
-        let is_open = |node: &Node| node.online && !node.is_reserved && is_open(node);
+        let awaits_quota = purpose == Purpose::NodesOrQuota
+            && flavors::may_bind(state, gang, &reach.within.flavors);
+        let is_open = &|node: &Node| node.online && !node.is_reserved && is_open(node);
         let endings = endings.filter(|(_, task)| {
             let task = &state[task.key];
-            is_open(&state[task.assignment().node]) && endings::can_end_before(state, task, job)
+            (awaits_quota || is_open(&state[task.assignment().node]))
+                && endings::can_end_before(state, task, job)
         });
-        if reach.domains.is_some() {
-            return Self::in_a_domain(cluster, &reach, (endings.collect(), stretch), &is_open);
+        let mut search =
+            Bisection { cluster, reach, is_open, quotas_of: awaits_quota.then_some((job, gang)) };
+        if awaits_quota || search.reach.domains.is_some() {
+            return search.with_preference(endings.collect(), purpose);
         }
-        let sets = &reach.sets;
+        let (sets, within) = (&search.reach.sets, search.reach.within.clone());
         let mut room = InTime {
             cluster,
-            within: reach.within.clone(),
-            is_open: &is_open,
+            within,
+            is_open,
             unsought: sets.clone().into_iter(),
             with_room_now: Vec::new().into_iter(),
             endings,
@@ -60,12 +83,8 @@ impl Forecast {
         match filled.filter(|it| is_simple || is_admitted(it)) {
             Some(assignments) => Some(Self { assignments, endings: room.ended }),
             None if is_simple => None,
-            None => Self::search(
-                cluster,
-                (&reach, Level::Required),
-                room.ended.into_iter().chain(room.endings).collect(),
-                &is_open,
-            ),
+            None => search
+                .soonest(Level::Required, room.ended.into_iter().chain(room.endings).collect()),
         }
     }
 
@@ -76,31 +95,29 @@ impl Forecast {
         let all = self.endings.iter().map(|&(_, task)| (task, state[task.key].assignment().node));
         all.filter(|(_, node)| nodes.binary_search(node).is_ok()).collect()
     }
+}
 
-    fn in_a_domain(
-        cluster: Cluster<'_>,
-        reach: &Reach,
-        (mut endings, stretch): (Vec<Ending>, Millis),
-        is_open: &dyn Fn(&Node) -> bool,
-    ) -> Option<Self> {
-        let soonest = Self::search(cluster, (reach, Level::Required), endings.clone(), is_open)?;
+impl Bisection<'_> {
+    fn with_preference(&mut self, mut endings: Vec<Ending>, purpose: Purpose) -> Option<Forecast> {
+        let soonest = self.soonest(Level::Required, endings.clone())?;
+        if self.reach.label(Level::Preferred).is_none() {
+            return Some(soonest);
+        }
+        let stretch = if purpose == Purpose::Window { 1 } else { 2 };
         let latest = soonest.endings.last().map(|&(at, _)| at.saturating_mul(stretch));
         endings.retain(|&(at, _)| Some(at) <= latest);
-        let preferred = reach
-            .label(Level::Preferred)
-            .and_then(|_| Self::search(cluster, (reach, Level::Preferred), endings, is_open));
-        Some(preferred.unwrap_or(soonest))
+        self.soonest(Level::Preferred, endings).or(Some(soonest))
     }
 
-    /// Finds by bisection how many must end before some arrangement fits.
-    fn search(
-        cluster: Cluster<'_>,
-        (reach, level): (&Reach, Level),
-        mut endings: Vec<Ending>,
-        is_open: &dyn Fn(&Node) -> bool,
-    ) -> Option<Self> {
+    /// Finds how many must end before some arrangement fits.
+    fn soonest(&mut self, level: Level, mut endings: Vec<Ending>) -> Option<Forecast> {
+        let Self { cluster, is_open, quotas_of, ref mut reach } = *self;
         let state = cluster.state;
-        let arrange_after = |ended: &[Ending]| {
+        let mut arrange_after = |ended: &[Ending]| {
+            if let Some((job, gang)) = quotas_of {
+                reach.within.flavors =
+                    flavors::left_after(state, job, gang, ended.iter().map(|it| it.1.key));
+            }
             let mut freed = FxHashMap::<NodeKey, Space>::default();
             for it in ended.iter().map(|(_, task)| state[task.key].assignment()) {
                 freed.entry(it.node).or_default().add(&it.grant.on_node);
@@ -120,7 +137,7 @@ impl Forecast {
                 None => least = middle + 1,
             }
         }
-        Some(Self { assignments, endings })
+        Some(Forecast { assignments, endings })
     }
 }
 

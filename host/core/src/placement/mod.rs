@@ -23,7 +23,7 @@ use std::sync::Arc;
 
 pub use bins::Bins;
 pub use filter::Rules;
-pub use forecast::Forecast;
+pub use forecast::{Forecast, Purpose};
 pub use free::{Allowance, Free};
 pub use reach::{Reach, Rooms};
 pub use topology::Level;

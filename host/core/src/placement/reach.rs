@@ -126,6 +126,15 @@ impl Reach {
             .then(|| window.map_or_else(|| node.free.clone(), |it| it.room_on(node, &self.sets)))
     }
 
+    /// Whether the domain could never hold all of the job's tasks that wait.
+    pub fn is_cramped_in(&self, state: &State, within: &Within) -> bool {
+        let on_node =
+            &|class, node| self.slots(state, (class, node), &|it| it.online.then(|| it.ceiling()));
+        self.domains.as_ref().is_some_and(|it| {
+            !it.holds_all(state, within, Slots { on_node, is_all_free_room: false })
+        })
+    }
+
     /// Whether the layout keeps to one required domain, and to all else.
     pub fn holds(&self, cluster: Cluster<'_>, layout: &[PodSetAssignment]) -> bool {
         self.each_domain(cluster).iter().any(|within| within.holds(layout))

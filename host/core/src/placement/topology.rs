@@ -161,6 +161,17 @@ impl Domains {
         choices.into_iter().map(|it| Within { domains: it.domains, ..base.clone() }).collect()
     }
 
+    /// Whether the domain could hold all of the job's tasks that wait.
+    pub fn holds_all(&self, state: &State, within: &Within, slots: Slots<'_>) -> bool {
+        let holds = |&(class, count, waiting): &(ClassKey, u64, u64)| {
+            waiting == count
+                || within
+                    .domain_of(class)
+                    .is_none_or(|nodes| slots.sum(state, class, nodes).all >= waiting)
+        };
+        self.sets.iter().all(holds)
+    }
+
     /// All required domains, whatever room they have.
     pub fn all(&self, cluster: Cluster<'_>, base: &Within) -> Vec<Within> {
         let choices = self

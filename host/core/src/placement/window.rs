@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Forecast, endings};
+use super::{Forecast, Purpose, endings};
 use crate::index::{Cluster, PreFilter};
 use crate::model::*;
 use crate::state::Node;
@@ -18,8 +18,12 @@ impl Window {
     /// `None` if the head's start cannot be foreseen, so that nothing need wait for it.
     pub fn before(cluster: Cluster<'_>, job: JobKey, head: &[PodSet]) -> Option<Self> {
         let state = cluster.state;
-        let forecast =
-            Forecast::of(cluster, (job, head), (endings::by_estimate(state), 1), |_| true)?;
+        let forecast = Forecast::of(
+            cluster,
+            (job, head),
+            (endings::by_estimate(state), Purpose::Window),
+            |_| true,
+        )?;
         let start = forecast.endings.last().map_or(state.now(), |&(end, _)| end.max(state.now()));
         let mut spare = FxHashMap::<NodeKey, Space>::default();
         for it in &forecast.assignments {

@@ -138,3 +138,10 @@ fn a_cached_image_does_not_draw_other_tasks_to_free_devices() {
         job("etl", 3, 64).request(|it| it.image = vec![Layer { name: "base".into(), bytes: 1 }]);
     assert_eq!(rig.add(etl).pass_nodes(), "n2 n1 n0");
 }
+
+#[test]
+fn among_equals_a_task_leaves_the_node_that_has_other_devices() {
+    let mut rig = plain(&[8]);
+    rig.node(NodeSpec::new("fast", amounts(&[(VCORE, 64), ("gpu", 8), ("rdma", 1)])));
+    assert_eq!(rig.add(gpus("j", 2, 8.0)).pass_nodes(), "n0 fast");
+}

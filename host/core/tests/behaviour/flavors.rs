@@ -109,3 +109,30 @@ fn a_gang_reclaims_a_mix_of_guaranteed_flavors() {
         ("gang gang gang".into(), 4000)
     );
 }
+
+#[test]
+fn a_job_waits_for_the_quota_of_one_flavor_if_that_comes_before_the_nodes_of_another() {
+    for backfill in [Backfill::Greedy, Backfill::Easy] {
+        let mut rig = two_models(vec![at_most("a", &[("gpu@A", 8)]), queue("b")]);
+        rig.set(|settings| settings.backfill = backfill);
+        rig.node(NodeSpec {
+            labels: labels(A).into(),
+            ..NodeSpec::new("n2", amounts(&[(VCORE, 64), ("gpu", 8)]))
+        });
+        rig.run(gpus("long", 1, 8.0).select("model", &["H"]).estimate(72_000).queue("b"));
+        rig.run(gpus("early", 2, 4.0).estimate(400)).add(gpus("big", 1, 8.0)).at(300).pass();
+        assert_eq!(rig.add(gpus("late", 1, 4.0).estimate(400)).finish(1).pass(), "");
+        assert_eq!(rig.finish(2).pass(), "big");
+    }
+}
+
+#[test]
+fn an_outage_of_its_only_allowed_flavor_does_not_make_a_job_impossible() {
+    let mut rig = two_models(vec![at_most("a", &[("gpu@A", 0), ("gpu@H", 4)])]);
+    rig.core.set_node_online(rig.nodes["n1"], false).unwrap();
+    rig.add(gpus("small", 1, 4.0)).add(gpus("huge", 1, 5.0)).pass();
+    let impossible =
+        |job: &str| rig.core.why_impossible(rig.jobs[job]).unwrap().map(|why| why.kind());
+    assert_eq!((impossible("small"), impossible("huge")), (None, Some("over-maximum")));
+    assert_eq!(rig.why("small"), Some(WaitReason::NodesDown));
+}

@@ -107,3 +107,11 @@ fn a_gang_without_devices_takes_a_domain_without_free_ones() {
     let etl = job("etl", 2, 32).gang(2).request(|it| it.topology = Some(Arc::new(required())));
     assert_eq!(rig.add(etl).pass_nodes(), "n1 n2");
 }
+
+#[test]
+fn an_elastic_gang_evicts_in_a_domain_that_can_hold_all_of_it() {
+    let mut rig = racks("aabbbb");
+    rig.queues(vec![queue("a"), guaranteed("b", &[("gpu", 32)])]);
+    rig.run(gpus("old", 6, 8.0)).add(gang("elastic", 4, required()).gang(2).queue("b"));
+    assert_eq!((victims(&mut rig), rig.pass_nodes()), ("old old".into(), "n2 n3".into()));
+}

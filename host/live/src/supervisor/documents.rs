@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use apportion_config::limits::MAX_YAML_BYTES;
 use apportion_config::text::TextFile;
 use apportion_config::{InputError, PolicyConfig, PolicyDirectory, QueueConfig, flavors};
-use apportion_core::Flavors;
+use apportion_core::{Flavors, QueueSpec};
 
 use super::watch::Watch;
 use crate::report::{EventKind, FileReport};
@@ -23,6 +23,8 @@ pub(super) struct Documents {
     no_policies: PolicyConfig,
     /// In force unless `policies.yaml` sets others.
     default_flavors: Flavors,
+    /// In force while there is no `queues.yaml`.
+    default_queues: Vec<QueueSpec>,
     /// A new `policies.yaml` is in force only once all that it names has loaded.
     are_policies_unconfirmed: bool,
 }
@@ -69,6 +71,7 @@ impl Documents {
             ),
             no_policies: PolicyConfig::default(),
             default_flavors: options.settings.flavors.clone(),
+            default_queues: options.queues.clone(),
             are_policies_unconfirmed: false,
         };
         documents.policies.open(directory, saved.map(|it| &it.policies_yaml), status)?;
@@ -79,7 +82,14 @@ impl Documents {
                     .map(|text| Earlier { text: text.clone(), error: None });
                 documents.reconcile(&policies, &queues, status);
             }
-            None => documents.check_flavors(documents.queues(), documents.queues.name)?,
+            None => {
+                let blamed = if documents.queues().is_some() {
+                    documents.queues.name
+                } else {
+                    documents.policies.name
+                };
+                documents.check_flavors(documents.queues(), blamed)?;
+            }
         }
         documents.publish(status);
         Ok(documents)
@@ -146,9 +156,14 @@ impl Documents {
     }
 
     fn check_flavors(&self, queues: Option<&QueueConfig>, blamed: &str) -> Result<(), InputError> {
-        queues
-            .map_or(Ok(()), |queues| flavors::check_config(queues, self.flavors()))
-            .map_err(|cause| InputError::in_file(&self.directory.join(blamed), cause))
+        let checked = match queues {
+            Some(queues) => flavors::check_config(queues, self.flavors()),
+            None => self
+                .default_queues
+                .iter()
+                .try_for_each(|it| flavors::check_tree(it, self.flavors())),
+        };
+        checked.map_err(|cause| InputError::in_file(&self.directory.join(blamed), cause))
     }
 
     fn publish(&self, status: &Status) {

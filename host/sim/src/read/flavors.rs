@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use apportion_config::flavors::{check_tree, named_by};
 use apportion_config::wording::{quoted, suggestion};
-use apportion_core::{QueueSpec, split_flavor};
+use apportion_core::split_flavor;
 
 use super::limits::MAX_FLAVORS;
-use crate::workload::{Change, Workload};
+use crate::workload::Workload;
 
 const MOST_WARNINGS: usize = 10;
 
 /// Returns warnings of flavors that no node has, which is most often a slip of spelling.
 pub(super) fn check(workload: &Workload) -> Result<Vec<String>, String> {
     let flavors = &workload.settings.flavors;
-    trees(workload).try_for_each(|root| check_tree(root, flavors))?;
+    workload.trees().try_for_each(|root| check_tree(root, flavors))?;
     if flavors.is_empty() {
         return Ok(Vec::new());
     }
@@ -35,19 +35,11 @@ pub(super) fn check(workload: &Workload) -> Result<Vec<String>, String> {
                 .push(format!("`flavors`: no node with {resource} has the label {label}{advice}"));
         }
     }
-    let named: BTreeSet<&str> = trees(workload).flat_map(named_by).map(|it| it.1).collect();
+    let named: BTreeSet<&str> = workload.trees().flat_map(named_by).map(|it| it.1).collect();
     for name in named.into_iter().filter(|name| !offered.contains(*name)).take(MOST_WARNINGS) {
         let advice = suggestion(name, offered.iter().map(String::as_str));
         warnings
             .push(format!("no node has the flavor {} that a queue names{advice}", quoted(name)));
     }
     Ok(warnings)
-}
-
-fn trees(workload: &Workload) -> impl Iterator<Item = &QueueSpec> {
-    let later = workload.events.iter().filter_map(|event| match &event.change {
-        Change::Queues(root) => Some(root),
-        _ => None,
-    });
-    std::iter::once(&workload.queues).chain(later)
 }

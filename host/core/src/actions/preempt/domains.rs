@@ -31,7 +31,10 @@ pub fn by_promise(
         let scores = search::scores(cx, preemptor, set.template)?;
         domains.sort_by_cached_key(|within| {
             let nodes = within.domain_of(set.class()).into_iter().flat_map(|nodes| nodes.iter());
-            estimate(&cx.tx, set, nodes.filter_map(|&node| Some((*scores.get(&node)?, node))))
+            (
+                reach.is_cramped_in(&cx.tx, within),
+                estimate(&cx.tx, set, nodes.filter_map(|&node| Some((*scores.get(&node)?, node)))),
+            )
         });
     }
     Ok(domains)

@@ -2,6 +2,7 @@
 
 mod appraisal;
 mod bounds;
+mod choice;
 mod domains;
 mod layouts;
 mod maximums;

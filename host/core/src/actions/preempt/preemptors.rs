@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{room, search};
+use super::{choice, search};
 use crate::actions::{Context, Pass};
 use crate::index::{AskKind, ClassMask, Cluster, PreFilter, QueueFilter};
 use crate::laws::{Preemptor, Rights, due};
@@ -75,8 +75,8 @@ fn serve_job(
     let is_singular = cx.policies.victim_inputs().asking || cx.tx[job].has_reservation;
     let runs_tasks = !cx.tx[job].placed.is_empty();
 
-    let mut choice = 0;
-    while let Some(gang) = cx.tx[job].gang(choice) {
+    let mut turn = 0;
+    while let Some(gang) = cx.tx[job].gang(turn) {
         let kind = gang.iter().map(|set| (set.class(), set.template.priority, set.count));
         let preemptors = preemptors_of(&cx.tx, job, &gang);
         let bids = preemptors
@@ -90,11 +90,11 @@ fn serve_job(
                 || is_tied
                 || runs_tasks && preemptor.outranks_its_own(&cx.tx)
                 || planless.insert((leaf, bids.collect(), kind.collect())))
-            && room::make(cx, pass, &preemptors, (job, &gang))?
+            && choice::make_room(cx, pass, &preemptors, (job, &gang))?
         {
             return Ok(true);
         }
-        choice += 1;
+        turn += 1;
     }
     Ok(false)
 }

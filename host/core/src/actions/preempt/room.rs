@@ -6,95 +6,18 @@ use rustc_hash::FxHashSet;
 
 use super::layouts::Layouts;
 use super::plan::{Plan, Scope};
-use super::{bounds, domains, search};
+use super::{bounds, search};
 use crate::actions::{Context, Pass};
-use crate::index::Behalf;
+
 use crate::laws::{Gangs, Guarantees, Need, Preemptor, PrunedTree, Victim};
 use crate::model::*;
 use crate::outcome::{Decision, EvictionCause, Nomination, Preemption};
 use crate::placement::filter::in_admitted_order;
-use crate::placement::{Level, Pace, Reach, Room, devices, place};
+use crate::placement::{Pace, Room, devices, place};
 use crate::policy::Fault;
-use crate::state::{Node, State, evictions, nominations};
+use crate::state::{Node, State, nominations};
 
-/// Of a level's domains, so many that have a plan are compared.
-const MOST_DOMAINS: usize = 8;
-
-/// Returns whether it found a plan for one of the gang's preemptors, which is then under way.
-pub fn make(
-    cx: &mut Context<'_>,
-    pass: &mut Pass<'_>,
-    preemptors: &[Preemptor],
-    (job, gang): (JobKey, &[PodSet]),
-) -> Result<bool, Fault> {
-    evictions::overlook_leavers(&mut cx.tx, true);
-    let mut reach = Reach::later(cx.cluster(), job, gang, Bounds::default());
-    cx.index.scores.take_fault()?;
-    cx.index.harms.ask_on_behalf_of(&cx.tx, Behalf::Ask(job, reach.sets[0].template));
-    let might_reclaim = preemptors.iter().any(|it| it.might_reclaim(&cx.tx));
-    let (mut plans, mut has_room) = (Vec::new(), false);
-    for preemptor in preemptors {
-        reach.within = Within { refused: reach.within.refused, ..preemptor.within.clone() };
-        let preemptor = Preemptor { within: reach.within.clone(), ..preemptor.clone() };
-        let mut is_content = false;
-        for level in [Level::Preferred, Level::Required] {
-            let found = plans_at(cx, &preemptor, (job, &reach), (level, is_content))?;
-            is_content =
-                found.iter().any(|plan| !plan.breaks_a_guarantee && !plan.victims.is_empty());
-            let (found, unlawful): (Vec<_>, Vec<_>) = found
-                .into_iter()
-                .partition(|it| is_lawful(&cx.tx, (&preemptor, might_reclaim), it));
-            has_room |= !unlawful.is_empty();
-            plans.extend(
-                found.into_iter().map(|plan| (!preemptor.is_entitled(&cx.tx), level, plan)),
-            );
-        }
-    }
-    // Only a guarantee evicts beside room that it may not have yet.
-    plans.retain(|(is_borrowing, _, plan)| !(has_room && *is_borrowing) || plan.victims.is_empty());
-    let best = plans.into_iter().min_by_key(|(is_borrowing, level, plan)| {
-        let names = plan.layout.iter().map(|it| cx.tx[it.node()].spec.name.as_str());
-        (plan.score().gravity(), *is_borrowing, *level, plan.score(), names.min())
-    });
-    Ok(best.map(|(.., plan)| carry_out(cx, pass, job, &plan)).is_some())
-}
-
-/// One that `is_content` has a plan that only one with no victim could beat.
-fn plans_at(
-    cx: &mut Context<'_>,
-    preemptor: &Preemptor,
-    (job, reach): (JobKey, &Reach),
-    (level, is_content): (Level, bool),
-) -> Result<Vec<Plan>, Fault> {
-    let domains = match reach.label(level) {
-        _ if is_content => {
-            reach.holding(cx.cluster(), level, &|it| it.online.then(|| it.prospect()))
-        }
-        Some(_) => domains::by_promise(cx, preemptor, reach, level)?,
-        None if level == Level::Required => vec![reach.within.clone()],
-        None => Vec::new(),
-    };
-    let mut plans = Vec::new();
-    for within in domains {
-        let preemptor = Preemptor { within, ..preemptor.clone() };
-        plans.extend(draft(cx, &preemptor, (job, &reach.sets))?);
-        if plans.len() == MOST_DOMAINS {
-            break;
-        }
-    }
-    Ok(plans)
-}
-
-/// Priority alone does not let a task take room that backfill keeps for another job.
-fn is_lawful(state: &State, (preemptor, might_reclaim): (&Preemptor, bool), plan: &Plan) -> bool {
-    let is_coming = |it: &PodSetAssignment| state[it.node()].leaving.nonzero().next().is_some();
-    !plan.victims.is_empty()
-        || preemptor.is_entitled(state)
-        || preemptor.overrides_a_reservation(state, &plan.layout)
-        || might_reclaim && plan.layout.iter().any(is_coming)
-}
-
-fn draft(
+pub fn draft(
     cx: &mut Context<'_>,
     preemptor: &Preemptor,
     (job, sets): (JobKey, &[PodSet]),
@@ -236,7 +159,7 @@ impl Room for AfterEvictions<'_, '_> {
     }
 }
 
-fn carry_out(cx: &mut Context<'_>, pass: &mut Pass<'_>, job: JobKey, plan: &Plan) {
+pub fn carry_out(cx: &mut Context<'_>, pass: &mut Pass<'_>, job: JobKey, plan: &Plan) {
     cx.index.harms.note_plan();
     let (preemptor, name) = (cx.tx[job].id, cx.tx[job].subject.name.clone());
     let queue = cx.tx[cx.tx[job].queue].path.clone();

@@ -3,7 +3,9 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{blocker, hold_quota, is_outlasted, is_under_every_cap, quota, with_nodes};
+use super::{
+    blocker, hold_quota, is_outlasted, is_under_every_cap, quota, with_nodes, without_nodes,
+};
 use crate::actions::{Context, Pass, start};
 use crate::index::Cluster;
 use crate::model::{JobKey, Millis, NodeKey, Space};
@@ -13,6 +15,7 @@ use crate::placement::feasibility::{fits_in_time, has_place};
 use crate::policy::Fault;
 use crate::state::{Reservation, State, reservations};
 
+#[expect(clippy::large_enum_variant, reason = "only ever returned, so a box would be a waste")]
 enum Outcome {
     Stays,
     Becomes(Reservation),
@@ -101,21 +104,10 @@ fn review(
     {
         return Ok(Outcome::Ends);
     }
-    let mut outcome = review_nodes(cx, held);
+    let outcome = review_nodes(cx, held);
     cx.tx.roll_back(holding);
     let kept = if let Outcome::Becomes(new) = &outcome { new } else { held };
-    if let Some((nearer, _)) = blocker(&cx.tx, kept) {
-        let (gang, (assignments, awaited)) = (gang.clone(), Default::default());
-        outcome = Outcome::Becomes(Reservation {
-            gang,
-            assignments,
-            awaited,
-            caps: nearer + 1,
-            flavors: kept.flavors.clone(),
-            ..*kept
-        });
-    }
-    Ok(outcome)
+    Ok(without_nodes(&cx.tx, kept).map_or(outcome, Outcome::Becomes))
 }
 
 fn review_quota(cx: &Context<'_>, held: &Reservation) -> Outcome {

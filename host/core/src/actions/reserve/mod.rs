@@ -12,7 +12,7 @@ use crate::actions::Pass;
 use crate::index::Cluster;
 use crate::model::*;
 use crate::placement::feasibility::holds_for;
-use crate::placement::{Forecast, endings, flavors};
+use crate::placement::{Forecast, Purpose, endings, flavors};
 use crate::state::{Hold, Node, Reservation, State, Transaction, reservations};
 
 fn due(state: &State, job: JobKey, gang: &[PodSet]) -> Millis {
@@ -43,18 +43,33 @@ fn with_nodes(
     within: Millis,
     is_open: impl Fn(&Node) -> bool,
 ) -> Option<Reservation> {
-    let endings = endings::by_likelihood(cluster.state).take_while(|&(wait, _)| wait < within);
-    let forecast = Forecast::of(cluster, (held.job, &held.gang), (endings, 2), is_open)?;
-    let flavors = flavors::taken_by(cluster.state, &forecast.assignments);
-    let (awaited, gang) = (forecast.awaited(cluster.state), held.gang.clone());
-    Some(Reservation {
-        assignments: forecast.assignments,
-        awaited,
-        caps: usize::MAX,
-        gang,
-        flavors,
-        ..*held
-    })
+    let state = cluster.state;
+    let soonest = |purpose| {
+        let endings = endings::by_likelihood(state).take_while(|&(wait, _)| wait < within);
+        let forecast = Forecast::of(cluster, (held.job, &held.gang), (endings, purpose), &is_open)?;
+        let flavors = flavors::taken_by(state, &forecast.assignments);
+        let (awaited, gang) = (forecast.awaited(state), held.gang.clone());
+        Some(Reservation {
+            assignments: forecast.assignments,
+            awaited,
+            caps: usize::MAX,
+            gang,
+            flavors,
+            ..*held
+        })
+    };
+    let new = soonest(Purpose::NodesOrQuota)?;
+    // Quota that it would not hold is no reason to leave it without nodes.
+    match lacks_a_flavor(state, held.job, &held.gang)
+        && without_nodes(state, &new).is_some_and(|it| is_outlasted(state, &it))
+    {
+        true => soonest(Purpose::Nodes),
+        false => Some(new),
+    }
+}
+
+fn lacks_a_flavor(state: &State, job: JobKey, gang: &[PodSet]) -> bool {
+    flavors::may_bind(state, gang, &flavors::left_now(state, job, gang))
 }
 
 /// Under each of the job's caps: its charge, less what the tasks that it waits for give back.
@@ -78,6 +93,12 @@ fn blocker(state: &State, held: &Reservation) -> Option<(usize, QuotaKey)> {
         state[quota].narrow(&mut room, &state[quota].holds_against(held.job, is_holder));
         (!room.admit(&wanted)).then_some((nearer, quota))
     })
+}
+
+/// Nodes are of no use to a job that must first wait for quota.
+fn without_nodes(state: &State, held: &Reservation) -> Option<Reservation> {
+    let ((nearer, _), (assignments, awaited)) = (blocker(state, held)?, Default::default());
+    Some(Reservation { assignments, awaited, caps: nearer + 1, ..held.clone() })
 }
 
 /// Once all tasks have ended that can.

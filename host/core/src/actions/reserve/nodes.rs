@@ -2,20 +2,45 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{blank, due, make, with_nodes};
+use super::{blank, blocker, due, is_outlasted, lacks_a_flavor, make, with_nodes, without_nodes};
 use crate::actions::{Context, Pass};
 use crate::index::PreFilter;
 use crate::model::*;
 use crate::placement::feasibility::lacks_only_room;
 use crate::placement::{Level, Reach, flavors};
 use crate::policy::Fault;
-use crate::state::{Node, reservations};
+use crate::state::{Node, Reservation, reservations};
 
 /// Before others are let past it. To take over a reservation it waits for [`claim`], since room
 /// must only shrink while jobs are being started.
 pub fn claim_for_head(cx: &mut Context<'_>, pass: &mut Pass<'_>, job: JobKey, gang: &[PodSet]) {
     if !outranks_a_holder(cx, job, gang) {
         claim_for(cx, pass, (job, gang), &NodeSet::new());
+    }
+}
+
+/// Under `easy`, which reserves no nodes: for a head that would start sooner on a flavor of which
+/// it lacks quota.
+pub fn claim_flavor_for_head(
+    cx: &mut Context<'_>,
+    pass: &mut Pass<'_>,
+    job: JobKey,
+    gang: &[PodSet],
+) {
+    if lacks_a_flavor(&cx.tx, job, gang)
+        && !cx.tx[job].has_reservation
+        && due(&cx.tx, job, gang) <= cx.tx.now()
+    {
+        let new = with_nodes(cx.cluster(), &blank(cx.cluster(), job, gang), Millis::MAX, |_| true);
+        let quota =
+            new.and_then(|new| without_nodes(&cx.tx, &Reservation { awaited: Vec::new(), ..new }));
+        quota.into_iter().for_each(|quota| claim_quota(cx, pass, quota));
+    }
+}
+
+fn claim_quota(cx: &mut Context<'_>, pass: &mut Pass<'_>, new: Reservation) {
+    if !is_outlasted(&cx.tx, &new) {
+        make(&mut cx.tx, pass, new, FxHashSet::default());
     }
 }
 
@@ -76,7 +101,10 @@ fn claim_for(
     (job, gang): (JobKey, &[PodSet]),
     wanted: &NodeSet,
 ) {
-    if reservations::of(&cx.tx, job).is_some_and(|held| held.has_nodes() || *held.gang != *gang) {
+    let is_busy = |held: &Reservation| {
+        held.has_nodes() || *held.gang != *gang || blocker(&cx.tx, held).is_some()
+    };
+    if reservations::of(&cx.tx, job).is_some_and(is_busy) {
         return;
     }
     let due = due(&cx.tx, job, gang);
@@ -92,10 +120,14 @@ fn claim_for(
         }
     }
     let is_open = |node: &Node| !wanted.contains(node.id.key.position() as usize);
-    let has_hope = pool.difference(wanted).any(|it| !cx.tx[NodeKey::at(it as u32)].is_reserved);
+    let has_hope = lacks_a_flavor(&cx.tx, job, gang)
+        || pool.difference(wanted).any(|it| !cx.tx[NodeKey::at(it as u32)].is_reserved);
     let new = has_hope.then(|| with_nodes(cx.cluster(), &new, Millis::MAX, is_open)).flatten();
     cx.tx.roll_back(holding);
     let Some(new) = new else { return };
+    if let Some(quota) = without_nodes(&cx.tx, &new) {
+        return claim_quota(cx, pass, quota);
+    }
     if new.assignments.iter().any(|it| cx.tx[it.node()].is_reserved) {
         reservations::cancel(&mut cx.tx, |_, held| {
             held.assignments.iter().any(|it| new.holds(it.node()))

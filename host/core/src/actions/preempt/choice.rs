@@ -1,0 +1,101 @@
+//! Drafts a gang's plan on each choice of flavors and in each domain, and carries out the best.
+
+use super::plan::Plan;
+use super::{domains, room};
+use crate::actions::{Context, Pass};
+use crate::index::Behalf;
+use crate::laws::Preemptor;
+use crate::model::{Bounds, JobKey, PodSet, PodSetAssignment, Within};
+use crate::placement::{Level, Reach};
+use crate::policy::Fault;
+use crate::state::{State, evictions};
+
+/// Of a level's domains, so many that have a plan are compared.
+const MOST_DOMAINS: usize = 8;
+
+struct Draft {
+    plan: Plan,
+    /// Its guarantees give it no right to that room.
+    borrows: bool,
+    /// The domain could never hold the rest of its tasks.
+    is_cramped: bool,
+    level: Level,
+    is_lawful: bool,
+}
+
+/// Returns whether it found a plan for one of the gang's preemptors, which is then under way.
+pub fn make_room(
+    cx: &mut Context<'_>,
+    pass: &mut Pass<'_>,
+    preemptors: &[Preemptor],
+    (job, gang): (JobKey, &[PodSet]),
+) -> Result<bool, Fault> {
+    evictions::overlook_leavers(&mut cx.tx, true);
+    let mut reach = Reach::later(cx.cluster(), job, gang, Bounds::default());
+    cx.index.scores.take_fault()?;
+    cx.index.harms.ask_on_behalf_of(&cx.tx, Behalf::Ask(job, reach.sets[0].template));
+    let might_reclaim = preemptors.iter().any(|it| it.might_reclaim(&cx.tx));
+    let mut drafts = Vec::new();
+    for preemptor in preemptors {
+        reach.within = Within { refused: reach.within.refused, ..preemptor.within.clone() };
+        let preemptor = Preemptor { within: reach.within.clone(), ..preemptor.clone() };
+        let preferred =
+            drafts_at(cx, (&preemptor, might_reclaim), (job, &reach), (Level::Preferred, false))?;
+        let is_content =
+            preferred.iter().any(|it| !(it.plan.breaks_a_guarantee || it.plan.victims.is_empty()));
+        drafts.extend(preferred);
+        drafts.extend(drafts_at(
+            cx,
+            (&preemptor, might_reclaim),
+            (job, &reach),
+            (Level::Required, is_content),
+        )?);
+    }
+    // Only a guarantee evicts beside room that it may not have yet.
+    let has_room = drafts.iter().any(|it| !it.is_lawful);
+    drafts.retain(|it| it.is_lawful && (!(has_room && it.borrows) || it.plan.victims.is_empty()));
+    let best =
+        drafts.into_iter().min_by_key(|Draft { plan, borrows, is_cramped, level, .. }| {
+            let names = plan.layout.iter().map(|it| cx.tx[it.node()].spec.name.as_str());
+            (plan.score().gravity(), *borrows, *level, *is_cramped, plan.score(), names.min())
+        });
+    Ok(best.map(|it| room::carry_out(cx, pass, job, &it.plan)).is_some())
+}
+
+/// One that `is_content` has a plan that only one with no victim could beat.
+fn drafts_at(
+    cx: &mut Context<'_>,
+    (preemptor, might_reclaim): (&Preemptor, bool),
+    (job, reach): (JobKey, &Reach),
+    (level, is_content): (Level, bool),
+) -> Result<Vec<Draft>, Fault> {
+    let domains = match reach.label(level) {
+        _ if is_content => {
+            reach.holding(cx.cluster(), level, &|it| it.online.then(|| it.prospect()))
+        }
+        Some(_) => domains::by_promise(cx, preemptor, reach, level)?,
+        None if level == Level::Required => vec![reach.within.clone()],
+        None => Vec::new(),
+    };
+    let mut drafts = Vec::new();
+    for within in domains {
+        let preemptor = Preemptor { within, ..preemptor.clone() };
+        let Some(plan) = room::draft(cx, &preemptor, (job, &reach.sets))? else { continue };
+        let (borrows, is_cramped) =
+            (!preemptor.is_entitled(&cx.tx), reach.is_cramped_in(&cx.tx, &preemptor.within));
+        let is_lawful = !borrows || may_take(&cx.tx, (&preemptor, might_reclaim), &plan);
+        drafts.push(Draft { plan, borrows, is_cramped, level, is_lawful });
+        if drafts.len() == MOST_DOMAINS {
+            break;
+        }
+    }
+    Ok(drafts)
+}
+
+/// Priority alone does not let a task take room that backfill keeps for another job.
+fn may_take(state: &State, (preemptor, might_reclaim): (&Preemptor, bool), plan: &Plan) -> bool {
+    let is_coming = |it: &PodSetAssignment| state[it.node()].leaving.nonzero().next().is_some();
+    !plan.victims.is_empty()
+        || preemptor.overrides_a_reservation(state, &plan.layout)
+        || might_reclaim && plan.layout.iter().any(is_coming)
+}
