@@ -133,8 +133,9 @@ impl Reference {
     }
 
     /// What outweighs the cost of a plan.
-    fn standing(&self, asker: &Asker, [is_wide, is_cramped]: [bool; 2], plan: &Plan) -> [bool; 5] {
-        [!plan.victims.is_empty(), plan.breaks, !self.is_entitled(asker), is_wide, is_cramped]
+    fn standing(&self, asker: &Asker, [is_wide, is_cramped]: [bool; 2], plan: &Plan) -> [bool; 6] {
+        let (evicts, breaks, opt_outs, ..) = plan.score();
+        [evicts, breaks, !self.is_entitled(asker), is_wide, opt_outs > 0, is_cramped]
     }
 
     fn is_entitled(&self, asker: &Asker) -> bool {

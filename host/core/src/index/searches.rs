@@ -31,7 +31,7 @@ struct Kind {
 pub struct Score {
     evicts: bool,
     breaks_a_guarantee: bool,
-    opt_outs: u32,
+    pub opt_outs: u32,
     tier: i64,
     cost: i64,
     pub tasks: usize,

@@ -57,7 +57,8 @@ pub fn make_room(
     let best =
         drafts.into_iter().min_by_key(|Draft { plan, borrows, is_cramped, level, .. }| {
             let names = plan.layout.iter().map(|it| cx.tx[it.node()].spec.name.as_str());
-            (plan.score().gravity(), *borrows, *level, *is_cramped, plan.score(), names.min())
+            let score = plan.score();
+            (score.gravity(), *borrows, *level, score.opt_outs > 0, *is_cramped, score, names.min())
         });
     Ok(best.map(|it| room::carry_out(cx, pass, job, &it.plan)).is_some())
 }
