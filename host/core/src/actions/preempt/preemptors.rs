@@ -21,10 +21,32 @@ enum Standing {
     Ranked(SmallVec<[Rank; 4]>),
 }
 
-/// Gangs of one kind have the same plan: a leaf, the rights and the charge on each choice of flavors,
-/// and each pod set's class, priority and count.
-type GangKind =
-    (QueueKey, SmallVec<[(Rights, Amounts, Resources); 1]>, SmallVec<[(ClassKey, i32, u32); 1]>);
+/// Gangs of one kind have the same plan.
+#[derive(PartialEq, Eq, Hash)]
+struct GangKind {
+    leaf: QueueKey,
+    /// The rights and the charge on each choice of flavors, and the flavors that it leaves out.
+    bids: SmallVec<[(Rights, Amounts, Resources); 1]>,
+    /// Each pod set's class, priority and count.
+    sets: SmallVec<[(ClassKey, i32, u32); 1]>,
+    /// The jobs that hold quota against it.
+    holders: SmallVec<[JobKey; 2]>,
+}
+
+impl GangKind {
+    fn of(state: &State, (job, gang): (JobKey, &[PodSet]), preemptors: &[Preemptor]) -> Self {
+        let bid = |it: &Preemptor| {
+            (it.rights.clone(), it.charge.clone(), it.within.closed_flavors.clone())
+        };
+        let holds = state.quotas_of(job).flat_map(|quota| quota.holds_against(job, true));
+        Self {
+            leaf: state[job].queue,
+            bids: preemptors.iter().map(bid).collect(),
+            sets: gang.iter().map(|set| (set.class(), set.template.priority, set.count)).collect(),
+            holders: holds.map(|hold| hold.job).collect(),
+        }
+    }
+}
 
 pub fn serve(cx: &mut Context<'_>, pass: &mut Pass<'_>) -> Result<(), Fault> {
     if !cx.tx.settings().preemption {
@@ -70,18 +92,13 @@ fn serve_job(
     job: JobKey,
     planless: &mut FxHashSet<GangKind>,
 ) -> Result<bool, Fault> {
-    let leaf = cx.tx[job].queue;
     // Its own tasks are no victims, and its own reservation is no obstacle.
     let is_singular = cx.policies.victim_inputs().asking || cx.tx[job].has_reservation;
     let runs_tasks = !cx.tx[job].placed.is_empty();
 
     let mut turn = 0;
     while let Some(gang) = cx.tx[job].gang(turn) {
-        let kind = gang.iter().map(|set| (set.class(), set.template.priority, set.count));
         let preemptors = preemptors_of(&cx.tx, job, &gang);
-        let bids = preemptors
-            .iter()
-            .map(|it| (it.rights.clone(), it.charge.clone(), it.within.closed_flavors.clone()));
         // Those that it has tie it to their domain.
         let is_tied = (runs_tasks || cx.tx[job].nominated > 0)
             && gang.iter().any(|set| cx.tx[set.class()].request.topology.is_some());
@@ -89,7 +106,7 @@ fn serve_job(
             && (is_singular
                 || is_tied
                 || runs_tasks && preemptor.outranks_its_own(&cx.tx)
-                || planless.insert((leaf, bids.collect(), kind.collect())))
+                || planless.insert(GangKind::of(&cx.tx, (job, &gang), &preemptors)))
             && choice::make_room(cx, pass, &preemptors, (job, &gang))?
         {
             return Ok(true);
