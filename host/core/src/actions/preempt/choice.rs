@@ -12,6 +12,8 @@ use crate::state::{State, evictions};
 
 /// Of a level's domains, so many that have a plan are compared.
 const MOST_DOMAINS: usize = 8;
+/// Once there are so many drafts, each further choice of flavors has its most promising one alone.
+const MOST_DRAFTS: usize = 2 * MOST_DOMAINS;
 
 struct Draft {
     plan: Plan,
@@ -39,17 +41,24 @@ pub fn make_room(
     for preemptor in preemptors {
         reach.within = Within { refused: reach.within.refused, ..preemptor.within.clone() };
         let preemptor = Preemptor { within: reach.within.clone(), ..preemptor.clone() };
-        let preferred =
-            drafts_at(cx, (&preemptor, might_reclaim), (job, &reach), (Level::Preferred, false))?;
+        let preferred = drafts_at(
+            cx,
+            (&preemptor, might_reclaim),
+            (job, &reach),
+            (Level::Preferred, false),
+            drafts.len(),
+        )?;
         let is_content =
             preferred.iter().any(|it| !(it.plan.breaks_a_guarantee || it.plan.victims.is_empty()));
         drafts.extend(preferred);
-        drafts.extend(drafts_at(
+        let required = drafts_at(
             cx,
             (&preemptor, might_reclaim),
             (job, &reach),
             (Level::Required, is_content),
-        )?);
+            drafts.len(),
+        )?;
+        drafts.extend(required);
     }
     // Only a guarantee evicts beside room that it may not have yet.
     let has_room = drafts.iter().any(|it| !it.is_lawful);
@@ -69,6 +78,7 @@ fn drafts_at(
     (preemptor, might_reclaim): (&Preemptor, bool),
     (job, reach): (JobKey, &Reach),
     (level, is_content): (Level, bool),
+    drafted: usize,
 ) -> Result<Vec<Draft>, Fault> {
     let domains = match reach.label(level) {
         _ if is_content => {
@@ -86,7 +96,7 @@ fn drafts_at(
             (!preemptor.is_entitled(&cx.tx), reach.is_cramped_in(&cx.tx, &preemptor.within));
         let is_lawful = !borrows || may_take(&cx.tx, (&preemptor, might_reclaim), &plan);
         drafts.push(Draft { plan, borrows, is_cramped, level, is_lawful });
-        if drafts.len() == MOST_DOMAINS {
+        if drafts.len() == MOST_DOMAINS || drafted + drafts.len() >= MOST_DRAFTS {
             break;
         }
     }
