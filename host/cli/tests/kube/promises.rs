@@ -49,7 +49,7 @@ fn a_gang_that_shares_a_rack_finds_the_one_with_room_or_is_told_how_much_there_i
     nodes.sort();
     assert_eq!(nodes, ["n12", "n13", "n14"]);
     cluster.create_all((0..3).map(|number| member("second", number)));
-    until_told(&cluster, "second-0", "it is a gang of 3 tasks, and there is room for 2");
+    until_told(&cluster, "second-0", "one rack, and the best open to it has room for 2 of 3 tasks");
     until_told(&cluster, "second-0", "it evicts nobody because none of its queues is guaranteed");
     scheduler.stop();
 }
