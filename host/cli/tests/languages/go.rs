@@ -29,8 +29,10 @@ fn ranks_in_flat_memory_through_many_collections() {
 #[test]
 #[ignore = "needs the language's toolchain"]
 fn a_method_that_the_world_leaves_out_is_not_ignored() {
-    let project =
-        Project::new("go", "fairness").with("policy.go", include_str!("guests/every_slot.go"));
+    // `Score` calls imports that this world lacks, which would fail the build already.
+    let (source, _) =
+        include_str!("guests/every_slot.go").split_once("func (*policy) Score").unwrap();
+    let project = Project::new("go", "fairness").with("policy.go", source);
     let flags = ["simulate", &repository("examples/teams.yaml"), "--fairness", &project.build()];
     project.run(&flags).fails(1, &["`shares`, but wit/world.wit does not export it"]);
 }

@@ -52,7 +52,7 @@ fn a_bad_file_and_a_faulty_policy_show() {
     until(r#"apportion_policy_answering{slot="fairness",name="bad","#, 1.0);
     folder.put("policies/bad.wasm", Guest::named("bad").rank("unreachable").build());
     until(r#"apportion_policy_error{slot="fairness"}"#, 1.0);
-    assert_eq!(server.metric("apportion_policy_answering{"), 3.0, "a swap leaves no series behind");
+    assert_eq!(server.metric("apportion_policy_answering{"), 4.0, "a swap leaves no series behind");
 }
 
 /// Its fairness policy's name would forge a label, if it were not escaped.

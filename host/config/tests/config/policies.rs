@@ -134,7 +134,7 @@ fn the_ready_directory_reads_without_warnings() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../policies");
     let directory = PolicyDirectory::read(&folder).unwrap();
     let queues = directory.queues.unwrap();
-    assert_eq!(directory.policies.slots.len(), 3);
+    assert_eq!(directory.policies.slots.len(), 4);
     assert_eq!(paths(&queues), ["root"]);
     assert_eq!([directory.warnings, queues.warnings].concat(), []);
 }
