@@ -38,7 +38,7 @@ pub struct Judge {
     successes: BTreeMap<String, BTreeSet<Uid>>,
     /// Pods whose eviction was ordered, and whether that still stands.
     victims: BTreeMap<Uid, bool>,
-    /// The jobs that have ever been promised room.
+    /// The jobs that have ever been given room that no bind shows.
     promised: BTreeSet<String>,
     /// An absurd vcores policy has served, so the queues' charges are not the pods' cores.
     are_charges_bent: bool,
@@ -145,6 +145,15 @@ impl Judge {
             for nomination in decision.preemption().into_iter().flat_map(|it| &it.nominations) {
                 let job = scheduler.job_status(nomination.job);
                 self.promised.extend(job.map(|job| own_name(&job.name).to_owned()));
+            }
+            // A task that is placed and evicted in one pass held room, though it is never bound.
+            for eviction in decision.preemption().into_iter().flat_map(|it| &it.evictions) {
+                let is_its_start =
+                    |it: &Decision| matches!(it, Decision::Place(it) if it.task == eviction.task);
+                if decisions.iter().flatten().any(is_its_start) {
+                    let job = scheduler.job_status(eviction.job);
+                    self.promised.extend(job.map(|job| own_name(&job.name).to_owned()));
+                }
             }
         }
         let is_current = self.watches.iter().all(|is_whole| *is_whole == Some(true));

@@ -38,9 +38,9 @@ pub fn judge(books: &Books, core: &Scheduler, verdict: &mut Verdict) {
                 );
             }
             "nodes-down" => {
-                let within_quotas =
-                    |books| all_fit(Room::at_best(books, ask.job, |it| it.pod.resident));
-                let are_its_flavors_down = !within_quotas(books) && within_quotas(&all_up);
+                let within_quotas = |books| Room::at_best(books, ask.job, |it| it.pod.resident);
+                let are_its_flavors_down = !all_fit(within_quotas(books))
+                    && all_fit(within_quotas(&all_up).ignoring_rules());
                 let is_so = are_its_flavors_down || !all_fit(at_best(books, |it| it.pod.resident));
                 verdict.require(is_so, (Starts, "`nodes-down` is untrue"), evidence);
                 verdict.note("jobs whose nodes are down", true);

@@ -10,7 +10,7 @@ use crate::index::{Among, Cluster};
 use crate::model::*;
 use crate::outcome::WaitReason;
 use crate::placement::feasibility::{fits, fits_empty_cluster, has_room_for, holds_for};
-use crate::placement::flavors::{charge_of, lasting_charge_of};
+use crate::placement::flavors::{charge_of, lasting_charge_of, left_at_most};
 use crate::placement::{Level, Reach, Rules, filter};
 use crate::state::{Job, Node, Phase, Quota, State, Task, reservations};
 
@@ -165,7 +165,10 @@ fn flavors_out_of_reach(cluster: Cluster<'_>, job: &Job, gang: &[PodSet]) -> Opt
         state.quotas_of(key),
         &state.caps_flavors_of(key).then(|| charge_of(cluster, key, gang))?,
     )?;
-    Some(if state.nodes().online < state.nodes().len() { WaitReason::NodesDown } else { over })
+    let mut reach = Reach::lasting(cluster, gang);
+    reach.within.flavors = left_at_most(state, key);
+    let is_down = fits_empty_cluster(cluster, &reach, Among::Online) == Verdict::Impossible;
+    Some(if is_down { WaitReason::NodesDown } else { over })
 }
 
 fn quota_used_up(cluster: Cluster<'_>, job: &Job, gang: &[PodSet]) -> Option<WaitReason> {
