@@ -13,7 +13,8 @@ use support::report::{Targets, number, print_table};
 const LOG: &str = "traces/swf/CEA-Curie-2011-2.1-cln.swf.gz";
 const JOBS: u64 = 295_540;
 const SUM_OF_WAITS: u64 = 379_401_685;
-const ROUNDS: usize = 5;
+const FLAGS: [&str; 5] = ["--fairness", "fifo", "--backfill", "easy", "--json"];
+const ROUNDS: usize = 3;
 
 fn main() -> anyhow::Result<ExitCode> {
     let Some(data) = std::env::var_os("APPORTION_DATA") else {
@@ -41,14 +42,29 @@ fn main() -> anyhow::Result<ExitCode> {
     targets.at_most(format!("wall seconds, best of {ROUNDS}"), wall, 3.0);
     targets.at_least("jobs a second in that run", JOBS as f64 / wall, 100_000.0);
     targets.at_most(format!("peak resident MB, worst of {ROUNDS}"), peak, 500.0);
+    let on_nodes = simulate_on_nodes(&log)?;
+    let (seconds, peak) = (on_nodes.wall.as_secs_f64(), megabytes(&on_nodes));
+    println!("\nOn its 5,832 nodes of 16 cores: {} s and {} MB.", number(seconds), number(peak));
+    targets.at_most("wall time on nodes, over that on one pool", seconds / wall, 10.0);
     Ok(targets.finish())
+}
+
+fn simulate_on_nodes(log: &Path) -> anyhow::Result<Run> {
+    let cluster = tempfile::Builder::new().suffix(".yaml").tempfile()?;
+    std::fs::write(&cluster, "nodes: [{name: node, count: 5832, resources: {cpu: 16}}]")?;
+    let mut command = process::apportion();
+    let run = process::run(
+        command.arg("simulate").arg(log).args(FLAGS).arg("--cluster").arg(cluster.path()),
+    )?;
+    let finished = run.summary()?["jobs"]["finished"].take();
+    ensure!(finished == JOBS, "on nodes, {finished} of {JOBS} jobs finished");
+    Ok(run)
 }
 
 /// A run counts only if its result is right.
 fn simulate(log: &Path) -> anyhow::Result<Run> {
-    let flags = ["--fairness", "fifo", "--backfill", "easy", "--json"];
-    let run = process::run(process::apportion().arg("simulate").arg(log).args(flags))?;
-    let summary: serde_json::Value = serde_json::from_str(&run.stdout)?;
+    let run = process::run(process::apportion().arg("simulate").arg(log).args(FLAGS))?;
+    let summary = run.summary()?;
     let (jobs, waits) = (&summary["jobs"]["finished"], &summary["wait"]["sum"]);
     ensure!(
         *jobs == JOBS && *waits == SUM_OF_WAITS,

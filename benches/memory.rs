@@ -40,7 +40,7 @@ fn simulate(jobs: u32, size: u32) -> anyhow::Result<Run> {
     std::fs::write(&scenario, text)?;
     let run =
         process::run(process::apportion().arg("simulate").arg(scenario.path()).arg("--json"))?;
-    let summary: serde_json::Value = serde_json::from_str(&run.stdout)?;
+    let summary = run.summary()?;
     let (placed, end) = (&summary["allocations"], &summary["makespan"]);
     ensure!(*placed == jobs * size && *end == 3600, "{placed} tasks were placed, ending at {end}");
     Ok(run)

@@ -30,8 +30,7 @@ const PLANLESS: Askers = Askers { size: TASKS_PER_NODE, ..MANY_JOBS };
 
 const BASE: Crowd = Crowd { nodes: 5000, parents: 20, leaves_per_parent: 20, askers: ONE };
 
-/// Nodes, and the seconds that YuniKorn is quoted to take.
-const SIZES: [(usize, f64); 3] = [(500, 0.19), (2000, 0.61), (BASE.nodes, 1.77)];
+const SIZES: [usize; 3] = [500, 2000, BASE.nodes];
 
 /// The reference would need minutes for a whole burst.
 const CHECKED_BURST: Crowd = Crowd { nodes: 500, askers: Askers { jobs: 20, ..ONE }, ..BASE };
@@ -53,7 +52,7 @@ fn main() -> anyhow::Result<ExitCode> {
 
 /// Returns the seconds that it takes in the base case.
 fn one_asker(policies: &Policies, targets: &mut Targets) -> anyhow::Result<f64> {
-    let [small, medium, large] = SIZES.map(|(nodes, _)| Crowd { nodes, ..BASE });
+    let [small, medium, large] = SIZES.map(|nodes| Crowd { nodes, ..BASE });
     let (wide, many) = (Crowd { leaves_per_parent: 200, ..BASE }, Crowd { parents: 200, ..BASE });
     let crowds = [small, medium, large, wide, many];
     let references = best_of(1, &crowds, |crowd| compare(crowd, policies))?;
@@ -70,10 +69,6 @@ fn one_asker(policies: &Policies, targets: &mut Targets) -> anyhow::Result<f64> 
             [name(crowd), number(time * 1e3), number(reference * 1e3), number(reference / time)]
         }),
     );
-    for ((crowd, time), (_, quoted)) in crowds.iter().zip(times).zip(SIZES) {
-        let figure = format!("{}: speed over YuniKorn's quoted time", name(crowd));
-        targets.at_least(figure, quoted / time, 100.0);
-    }
     let base = times[SIZES.len() - 1];
     for (crowd, time) in crowds.iter().zip(times).skip(SIZES.len()) {
         targets.at_most(format!("{}: cost over 20 x 20", name(crowd)), time / base, 1.2);

@@ -215,7 +215,6 @@ fn upkeep(services: u64) -> anyhow::Result<Duration> {
         filter.retain_classes(|_| true);
         for node in nodes.take(services as usize / 10) {
             filter.set_node(node, filter.node(node).cloned());
-            filter.refresh();
         }
     });
     Ok(time / services as u32)

@@ -19,9 +19,6 @@ const JOBS: u64 = 295_540;
 const MOST_SECONDS: f64 = 20.0;
 const REPEATS: u64 = 10;
 
-/// Rules that read every queue at each refresh. They refresh as often as Slurm does by default.
-const DEAR_TO_REFRESH: &[&str] = &["multifactor"];
-
 /// Longer than the log lasts, so that each repeat meets an empty machine.
 const SECONDS_BETWEEN_REPEATS: u64 = 700 * 86_400;
 
@@ -64,12 +61,8 @@ fn main() -> Result<ExitCode> {
 fn simulate(log: &Path, rule: &str, jobs: u64) -> Result<Run> {
     let mut command = process::apportion();
     command.arg("simulate").arg(log).args(["--fairness", rule, "--json"]);
-    if DEAR_TO_REFRESH.contains(&rule) {
-        command.args(["--set", "refresh=5m"]);
-    }
     let run = process::run(&mut command)?;
-    let finished =
-        serde_json::from_str::<serde_json::Value>(&run.stdout)?["jobs"]["finished"].take();
+    let finished = run.summary()?["jobs"]["finished"].take();
     ensure!(finished == jobs, "under {rule}, {finished} of {jobs} jobs finished");
     Ok(run)
 }

@@ -7,5 +7,6 @@ pub mod cluster;
 pub mod crowd;
 pub mod measure;
 pub mod native;
+pub mod pods;
 pub mod process;
 pub mod report;

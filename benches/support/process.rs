@@ -18,6 +18,13 @@ pub struct Run {
     pub peak_bytes: u64,
 }
 
+impl Run {
+    /// Of a run with `--json`.
+    pub fn summary(&self) -> serde_json::Result<serde_json::Value> {
+        serde_json::from_str(&self.stdout)
+    }
+}
+
 pub fn apportion() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_apportion"));
     command.env("APPORTION_CACHE", "off");
@@ -57,4 +64,17 @@ fn wait(process: u32) -> io::Result<(ExitStatus, libc::rusage)> {
 
 fn duration(time: libc::timeval) -> Duration {
     Duration::from_secs(time.tv_sec as u64) + Duration::from_micros(time.tv_usec as u64)
+}
+
+/// CPU seconds and peak MiB since it started. `wait4` would count this process's memory at the fork.
+pub fn usage(process: u32) -> anyhow::Result<(f64, f64)> {
+    let read = |file: &str| std::fs::read_to_string(format!("/proc/{process}/{file}"));
+    let (stat, status) = (read("stat")?, read("status")?);
+    let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+    let ticks: f64 = fields.skip(11).take(2).map(str::parse::<f64>).sum::<Result<_, _>>()?;
+    // SAFETY: it takes no pointers.
+    let ticks_a_second = unsafe { libc::sysconf(libc::_SC_CLK_TCK) } as f64;
+    let peak =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+    Ok((ticks / ticks_a_second, peak.context("no peak memory")?.parse::<f64>()? / 1024.0))
 }

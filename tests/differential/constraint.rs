@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use apportion_core::{
-    Constraint, NodeId, NodeSpec, Points, Preferences, QueueingHint, Request, Selector, Ties,
+    Bearing, Constraint, NodeId, NodeSpec, Points, Preferences, QueueingHint, Request, Selector,
+    Ties,
 };
 
 use crate::reference::preferences::Tastes;
@@ -37,6 +38,10 @@ impl Constraint for Rules {
 
     fn filter(&self, request: &Request, node: NodeId) -> bool {
         self.sites().admits(resident(request, node))
+    }
+
+    fn bearing(&self, request: &Request) -> Bearing {
+        self.sites().bearing(Class::of(request))
     }
 
     fn ties(&self, gang: &[&Request]) -> Ties {

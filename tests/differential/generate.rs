@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use apportion_core::policy::{Manifest, Needs, Scope, VictimInputs};
+use apportion_core::policy::{Distinctions, Manifest, Needs, Scope, VictimInputs};
 use apportion_core::*;
 use rand::prelude::*;
 
@@ -171,7 +171,10 @@ impl Generator {
         };
         let is_flat = matches!(rule, Shortest) || self.chance(0.25);
         let scope = if is_flat { Scope::Flat } else { Scope::Tree };
-        let manifest = Manifest { needs, scope, ..Manifest::default() };
+        let by_arrival = Distinctions { estimate: matches!(rule, Shortest), ..Default::default() };
+        let arrival_order =
+            matches!(rule, DominantShare | Shortest | Deficit).then_some(by_arrival);
+        let manifest = Manifest { needs, scope, arrival_order, ..Manifest::default() };
         let divides = needs.share && self.chance(0.15);
         TestFairness { rule, manifest, divides, shown: Default::default() }
     }

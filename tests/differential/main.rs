@@ -2,6 +2,7 @@
 //!
 //! `APPORTION_SEEDS` sets how many run, and `APPORTION_FIRST_SEED` where they start.
 
+mod backlogs;
 mod constraint;
 mod generate;
 mod gpus;

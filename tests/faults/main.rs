@@ -74,6 +74,7 @@ const CASES: &[&str] = &[
     "eviction for a guarantee",
     "eviction for a priority",
     "eviction for a maximum",
+    "eviction by rank",
     "eviction of a stuck gang",
     "eviction of a false daemon",
     "eviction for a daemon",

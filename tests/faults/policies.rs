@@ -53,8 +53,16 @@ impl Player {
         let name = format!("{role}-{}", rng.u32(..));
         let scope = if one_in(rng, 4) { Scope::Flat } else { Scope::Tree };
         let conduct = Arc::<Conduct>::default();
+        // An absurd policy may claim it too, falsely.
+        let arrival_order = rng.bool().then(Distinctions::default);
         let policy = Native {
-            manifest: Manifest { name: name.clone(), needs, scope, ..Manifest::default() },
+            manifest: Manifest {
+                name: name.clone(),
+                needs,
+                scope,
+                arrival_order,
+                ..Manifest::default()
+            },
             divides: one_in(rng, 4),
             inputs: VictimInputs { asking: rng.bool(), queue_excess: rng.bool() },
             rng: rng.fork(),

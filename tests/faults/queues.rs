@@ -131,6 +131,7 @@ pub fn random_settings(rng: &mut Rng) -> Settings {
         node_sort: NodeSort { order, ..NodeSort::default() },
         preemption: !one_in(rng, 10),
         quota_preemption: rng.bool(),
+        by_rank: one_in(rng, 5).then_some(2 * SECOND),
         ..Settings::default()
     }
 }

@@ -29,7 +29,9 @@ impl Policies {
 
     pub fn fairness(self) -> Box<dyn Fairness> {
         let needs = Needs { hold: self.holds_some, ..Needs::default() };
-        Box::new(Ranker(self, Manifest { scope: self.scope, needs, ..Manifest::default() }))
+        let arrival_order = (self.order != Order::Hash).then(Distinctions::default);
+        let manifest = Manifest { scope: self.scope, needs, arrival_order, ..Manifest::default() };
+        Box::new(Ranker(self, manifest))
     }
 
     pub fn victims(self) -> Box<dyn Victims> {

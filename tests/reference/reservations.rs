@@ -273,6 +273,7 @@ impl Reference {
             self.reserve_nodes((head, unit), &BTreeSet::new(), outcome);
         }
         let (mut wanted, ranked) = (self.pool_of(head, unit), self.jobs_in_line());
+        let mut kinds = Vec::new();
         outcome.met_hold |= ranked.iter().any(|it| it.is_held);
         for job in ranked.into_iter().filter(|it| !it.is_held).map(|it| it.job) {
             if let Some(unit) = self.jobs[job].units().into_iter().find(|unit| {
@@ -280,7 +281,15 @@ impl Reference {
                     && self.lacks_only_room(job, unit, self.sites.clone())
             }) {
                 self.count("jobs that want other nodes than the head");
-                self.reserve_nodes((job, &unit), &wanted, outcome);
+                let caps = Vec::from_iter(self.caps_of(job).into_iter().map(|it| it.id));
+                let sets = Vec::from_iter(
+                    unit.iter().map(|(terms, count)| (terms.request.clone(), *count)),
+                );
+                let kind = (self.jobs[job].queue, caps, sets);
+                if !kinds.contains(&kind) || !self.pool_of(job, &unit).is_subset(&wanted) {
+                    self.reserve_nodes((job, &unit), &wanted, outcome);
+                }
+                kinds.push(kind);
                 wanted.extend(self.pool_of(job, &unit));
             }
         }

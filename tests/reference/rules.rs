@@ -1,8 +1,9 @@
 //! Placement rules of the kinds that Kubernetes has, answered by counting.
 
 use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use apportion_core::{NodeSpec, QueueingHint, Request, Ties};
+use apportion_core::{Bearing, NodeSpec, QueueingHint, Request, Ties};
 
 /// The rule that a request obeys. Its number is the request's `class`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,6 +124,21 @@ impl Sites {
             together: is_a_flock.then(|| "zone".to_owned()).into_iter().collect(),
             may_open: has(Spread) || has(Port) && has(Sidecar) || has(Leader) && has(Follower),
         }
+    }
+
+    /// `Sidecar` and `Flock` stand for rules that cannot tell.
+    pub fn bearing(&self, class: Class) -> Bearing {
+        let counted = match class {
+            Tolerant | Ssd | Leader | Fond | Twin | FondTwin => return Bearing::None,
+            Sidecar | Flock => return Bearing::Unknown,
+            Plain => Loner,
+            Loner => Plain,
+            Follower => Leader,
+            Port | Replica | Spread => class,
+        };
+        let counts = self.0.iter().map(|site| (site.zone, site.residents[counted as usize]));
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        Bearing::Digest(hasher.hash_one(Vec::from_iter(counts)))
     }
 
     pub fn admits(&self, newcomer: Resident) -> bool {

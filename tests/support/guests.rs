@@ -10,10 +10,11 @@ use wit_parser::Resolve;
 
 const POLICY_WIT: &str = include_str!("../../wit/0.1.0/policy.wit");
 const PLACEMENT_WIT: &str = include_str!("../../wit/placement-0.1.0/placement.wit");
-const EXTRA_WITS: [&str; 3] = [
+const EXTRA_WITS: [&str; 4] = [
     include_str!("../../wit/ledger-0.1.0/ledger.wit"),
     include_str!("../../wit/words-0.1.0/words.wit"),
     include_str!("../../wit/run-0.1.0/run.wit"),
+    include_str!("../../wit/order-0.1.0/order.wit"),
 ];
 const OUTSIDE_WIT: &str = include_str!("outside.wit");
 const PRELUDE: &str = include_str!("guest.wat");

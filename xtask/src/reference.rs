@@ -8,12 +8,13 @@ use wit_parser::{Docs, Interface, Resolve, Type, TypeDefKind, WorldItem, WorldKe
 
 pub const PAGE: &str = "docs/reference/interface.md";
 /// A package comes after those that it uses.
-const WIT: [&str; 5] = [
+const WIT: [&str; 6] = [
     "wit/0.1.0/policy.wit",
     "wit/placement-0.1.0/placement.wit",
     "wit/ledger-0.1.0/ledger.wit",
     "wit/words-0.1.0/words.wit",
     "wit/run-0.1.0/run.wit",
+    "wit/order-0.1.0/order.wit",
 ];
 
 pub fn page(root: &Path) -> Result<String> {

@@ -13,6 +13,8 @@ const LEDGER: Extra =
 const WORDS: Extra =
     ("say why it holds a job or protects a task", "import apportion:words/words@0.1.0;");
 const RUN: Extra = ("ask when the run began", "import apportion:run/run@0.1.0;");
+const ORDER: Extra =
+    ("promise that like jobs go by arrival", "import apportion:order/order@0.1.0;");
 
 pub struct Tools {
     /// The WIT world of a new project. Its templates are in folders that bear the slot's name.
@@ -27,7 +29,7 @@ pub fn tools(slot: Slot) -> &'static Tools {
     match slot {
         Slot::Fairness => &Tools {
             world: "apportion:policy/fairness-policy@0.1.0",
-            extras: &[LEDGER, WORDS, RUN],
+            extras: &[LEDGER, WORDS, RUN, ORDER],
             probe: probe::fairness::PROBE,
             cases: cases::fairness::CASES,
         },

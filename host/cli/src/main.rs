@@ -6,6 +6,8 @@ mod example;
 mod explain;
 mod failure;
 mod loader;
+#[cfg(unix)]
+mod memory;
 mod policy;
 mod progress;
 mod queues;
@@ -74,6 +76,10 @@ fn main() -> ExitCode {
     if matches!(arguments.command, Command::Serve(_)) {
         // SAFETY: no thread has been started yet.
         unsafe { apportion_kube::tidy_proxy_variables() };
+    }
+    #[cfg(unix)]
+    if matches!(arguments.command, Command::Simulate(_) | Command::Compare(_) | Command::Study(_)) {
+        memory::report_exhaustion();
     }
     let _log = terminal::start_logging(match &arguments.command {
         Command::Serve(arguments) => Some(arguments.log_format),

@@ -1,10 +1,11 @@
 //! The terms that bear on one class, and what the required ones say about a node.
 
-use apportion_core::NodeId;
+use apportion_core::{Bearing, NodeId};
 
 use crate::Class;
 use crate::census::Census;
 use crate::term::Term;
+use crate::topology::scramble;
 
 /// What a required affinity weighs for the pods that it selects, as kube-scheduler has it.
 const REQUIRED_AFFINITY_WEIGHT: i64 = 1;
@@ -82,6 +83,21 @@ impl ClassTerms {
         } else {
             None
         }
+    }
+
+    /// What [`Self::objection`] goes by.
+    pub fn bearing(&self, census: &Census) -> Bearing {
+        let own = self.affinity.iter().chain(&self.anti_affinity).chain(&self.spreads);
+        // The first of a group may meet its own affinity only if that counts it.
+        let own = own.map(|&it| census[it].digest() ^ u64::from(self.counted_in.contains(&it)));
+        let others =
+            self.counted_in.iter().map(|&it| &census[it].owners).filter(|it| !it.is_empty());
+        let all = own.chain(others.map(|owners| owners.digest));
+        all.reduce(|digest, it| scramble(digest) ^ it).map_or(Bearing::None, Bearing::Digest)
+    }
+
+    pub fn forget_selecting(&mut self) {
+        (self.counted_in, self.weighed_in) = Default::default();
     }
 
     /// Whether placing one of these may let the other onto a node that refused it.

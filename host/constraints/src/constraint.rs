@@ -1,7 +1,7 @@
 //! The filter as a constraint of the core, for a driver that has no rules besides.
 
 use apportion_core::{
-    Constraint, NodeId, NodeSpec, Preferences, QueueingHint, Request, Selector, Ties,
+    Bearing, Constraint, NodeId, NodeSpec, Preferences, QueueingHint, Request, Selector, Ties,
 };
 
 use crate::{Filter, HOSTNAME};
@@ -24,6 +24,10 @@ impl Constraint for Filter {
 
     fn filter(&self, request: &Request, node: NodeId) -> bool {
         self.present_objection(request.class, node).is_none()
+    }
+
+    fn bearing(&self, request: &Request) -> Bearing {
+        self.bearing(request.class)
     }
 
     fn objection(&self, request: &Request, node: NodeId, _: &NodeSpec) -> Option<&'static str> {

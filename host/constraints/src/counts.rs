@@ -50,6 +50,11 @@ impl Counts {
         }
     }
 
+    /// Of all that a filter reads of the pods that it selects.
+    pub fn digest(&self) -> u64 {
+        self.selected.digest ^ self.floor.as_ref().map_or(0, |it| it.nodes.digest.rotate_left(32))
+    }
+
     pub fn has_nobody(&self) -> bool {
         self.selected.is_empty()
     }

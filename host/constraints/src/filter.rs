@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use apportion_core::{Labels, NodeId, Preferences, QueueingHint, Selector, Ties};
+use apportion_core::{Bearing, Labels, NodeId, Preferences, QueueingHint, Selector, Ties};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::census::{Census, Nodes};
@@ -10,6 +10,7 @@ use crate::class_terms::ClassTerms;
 use crate::matching::Matching;
 use crate::preferences::{NodeWeights, Scorecard};
 use crate::term::Term;
+use crate::topology::scramble;
 use crate::{Class, NodeInfo, NodeSelector, Toleration};
 
 static NO_LABELS: Labels = Labels::new();
@@ -42,8 +43,9 @@ pub struct Filter {
     node_weights: NodeWeights,
     /// Whether some term selects namespaces by their labels.
     reads_namespaces: bool,
-    /// Those have changed, so the counts must be made again.
-    is_outdated: bool,
+    by_namespace: FxHashMap<String, Vec<u64>>,
+    /// How often the terms and their domains were numbered anew.
+    generation: u64,
 }
 
 impl Filter {
@@ -58,29 +60,27 @@ impl Filter {
         self.count_residents(id, 1);
     }
 
+    /// The namespace's own pods are counted again, if some term selects namespaces by their labels.
     pub fn set_namespace(&mut self, name: &str, labels: Option<Labels>) {
         self.namespaces.remove(name);
         self.namespaces.extend(labels.map(|labels| (name.to_owned(), labels)));
-        self.is_outdated |= self.reads_namespaces;
-    }
-
-    /// Must come between a change to a namespace and the next question.
-    pub fn refresh(&mut self) {
-        if self.is_outdated {
-            self.retain_classes(|_| true);
+        let concerned = self.by_namespace.get(name).filter(|_| self.reads_namespaces);
+        for number in concerned.cloned().unwrap_or_default() {
+            let Some(mut state) = self.classes.remove(&number) else { continue };
+            self.count_class(&state, -1);
+            state.terms.forget_selecting();
+            self.find_selecting(&state.class, &mut state.terms);
+            self.count_class(&state, 1);
+            self.classes.insert(number, state);
         }
     }
 
     /// The number must be new.
     pub fn add_class(&mut self, number: u64, class: Arc<Class>) {
         let mut terms = ClassTerms::of(&class, |term| self.position_of(term));
-        let namespace = self.namespaces.get(&class.namespace).unwrap_or(&NO_LABELS);
-        for position in self.matching.add_class(number, &class) {
-            let term = &self.census[position].term;
-            if term.counts(&class, namespace) {
-                terms.add_selecting(position, term);
-            }
-        }
+        self.matching.add_class(number, &class);
+        self.find_selecting(&class, &mut terms);
+        self.by_namespace.entry(class.namespace.clone()).or_default().push(number);
         let about_nodes = (class.constraints.nodes.clone(), class.constraints.tolerations.clone());
         let kinship = *self.kinships.entry(about_nodes).or_insert(number);
         let placed = FxHashMap::default();
@@ -91,7 +91,8 @@ impl Filter {
     pub fn retain_classes(&mut self, mut is_wanted: impl FnMut(u64) -> bool) {
         (self.census, self.matching, self.residents, self.kinships) = Default::default();
         self.node_weights.forget();
-        (self.reads_namespaces, self.is_outdated) = (false, false);
+        self.by_namespace.clear();
+        (self.reads_namespaces, self.generation) = (false, self.generation + 1);
         let mut kept = std::mem::take(&mut self.classes);
         kept.retain(|number, state| !state.placed.is_empty() || is_wanted(*number));
         kept.iter().for_each(|(number, state)| self.add_class(*number, state.class.clone()));
@@ -177,11 +178,39 @@ impl Filter {
         terms.objection(class, node, &self.census)
     }
 
+    /// What [`Self::present_objection`] goes by.
+    pub fn bearing(&self, number: u64) -> Bearing {
+        let state = self.classes.get(&number).filter(|it| it.class.constraints.ports.is_empty());
+        match state.map_or(Bearing::Unknown, |it| it.terms.bearing(&self.census)) {
+            Bearing::Digest(digest) => Bearing::Digest(digest ^ scramble(!self.generation)),
+            other => other,
+        }
+    }
+
     /// Which nodes the class would rather have now. Its replicas keep apart only `with_defaults`.
     pub fn preferences(&self, number: u64, with_defaults: bool) -> Option<Box<dyn Preferences>> {
         let ClassState { class, terms, .. } = self.classes.get(&number)?;
         let sources = (&self.census, &self.node_weights, &self.nodes);
         Some(Box::new(Scorecard::of((class, terms), with_defaults, sources)?))
+    }
+
+    fn find_selecting(&self, class: &Class, terms: &mut ClassTerms) {
+        let namespace = self.namespaces.get(&class.namespace).unwrap_or(&NO_LABELS);
+        for position in self.matching.terms_for(class) {
+            let term = &self.census[position].term;
+            if term.counts(class, namespace) {
+                terms.add_selecting(position, term);
+            }
+        }
+    }
+
+    fn count_class(&mut self, ClassState { placed, terms, .. }: &ClassState, sign: i64) {
+        for (&id, pods) in placed {
+            self.nodes
+                .get(&id)
+                .into_iter()
+                .for_each(|it| self.census.count_pods(terms, (id, it), sign * pods));
+        }
     }
 
     fn count_residents(&mut self, id: NodeId, sign: i64) {

@@ -38,15 +38,16 @@ pub(crate) struct Matching {
 }
 
 impl Matching {
-    /// Returns the terms that may select it.
-    pub fn add_class(&mut self, number: u64, class: &Class) -> Vec<usize> {
-        let mut terms = self.wordless_terms.clone();
+    pub fn add_class(&mut self, number: u64, class: &Class) {
         self.classes.push(number);
-        for word in Word::all_of(class) {
-            self.classes_by_word.entry(word).or_default().push(number);
-            terms.extend(self.terms_by_word.get(&word).into_iter().flatten());
-        }
-        distinct(terms)
+        Word::all_of(class)
+            .for_each(|word| self.classes_by_word.entry(word).or_default().push(number));
+    }
+
+    /// Those that may select it.
+    pub fn terms_for(&self, class: &Class) -> Vec<usize> {
+        let worded = Word::all_of(class).filter_map(|word| self.terms_by_word.get(&word)).flatten();
+        distinct(worded.chain(&self.wordless_terms).copied().collect())
     }
 
     /// A class must have a word of each of the `choices`. Returns those that the term may select.

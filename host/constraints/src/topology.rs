@@ -1,5 +1,6 @@
 //! Numbers the values of the node labels that terms count by.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use apportion_core::NodeId;
@@ -66,30 +67,40 @@ impl Topology {
 
 /// A sum for each domain. Those of zero are left out, so that a term costs no more than its pods.
 #[derive(Clone, Default)]
-pub(crate) struct Sums(Arc<FxHashMap<Domain, i64>>);
+pub(crate) struct Sums {
+    all: Arc<FxHashMap<Domain, i64>>,
+    /// The same whenever the sums are, however they came about.
+    pub digest: u64,
+}
 
 impl Sums {
     pub fn get(&self, domain: Domain) -> i64 {
-        self.0.get(&domain).copied().unwrap_or(0)
+        self.all.get(&domain).copied().unwrap_or(0)
     }
 
     /// Returns what it was.
     pub fn add(&mut self, domain: Domain, change: i64) -> i64 {
-        let sums = Arc::make_mut(&mut self.0);
+        let sums = Arc::make_mut(&mut self.all);
         let old = sums.remove(&domain).unwrap_or(0);
+        self.digest = self.digest.wrapping_add(scramble(domain.into()).wrapping_mul(change as u64));
         sums.extend((old + change != 0).then_some((domain, old + change)));
         old
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.all.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.all.is_empty()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Domain, i64)> {
-        self.0.iter().map(|(&domain, &sum)| (domain, sum))
+        self.all.iter().map(|(&domain, &sum)| (domain, sum))
     }
+}
+
+/// Small numbers become ones of which no few multiples add up to the same.
+pub(crate) fn scramble(number: u64) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(number)
 }

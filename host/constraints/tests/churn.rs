@@ -20,7 +20,6 @@ fn changes_leave_no_trace_and_ideal_nodes_score_highest() {
         let (mut world, mut filter) = (World::new(seed), Filter::default());
         for _ in 0..10 {
             (0..8).for_each(|_| world.change(&ids, &mut filter));
-            filter.refresh();
             let fresh = world.filter();
             for class in 0..world.classes.len() as u64 {
                 let objections = |filter: &Filter| {

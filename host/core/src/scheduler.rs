@@ -146,12 +146,16 @@ impl Scheduler {
     /// A constraint may now answer [`Constraint::suits`] otherwise.
     pub fn constraints_changed(&mut self) {
         configuration::note_new_suitability(&mut self.tx());
-        reservations::cancel(&mut self.tx(), |state, reservation| {
-            let mut held = reservation.assignments.iter();
-            held.any(|it| {
-                filter::suitable(state, &state[it.set.class()], &state[it.node()]).is_none()
-            })
-        });
+        reservations::cancel_each(&mut self.tx(), filter::is_unsuited);
+    }
+
+    /// The same for one node, which may be gone. Its labels may bear on how others are filtered.
+    pub fn constraints_changed_on(&mut self, id: NodeId) {
+        let Ok(node) = self.state.node(id) else { return self.filters_changed() };
+        let held = node.holder.and_then(|job| reservations::of(&self.state, job));
+        let void = held.filter(|held| filter::is_unsuited(&self.state, held)).map(|held| held.job);
+        void.into_iter().for_each(|job| reservations::cancel(&mut self.tx(), job));
+        cluster::note_new_suitability(&mut self.tx(), id.key);
     }
 
     /// A constraint's `filter` may now consent where it did not, through no placement of ours.

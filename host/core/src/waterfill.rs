@@ -8,13 +8,16 @@ pub struct Claim {
     pub floor: Amount,
     pub demand: Amount,
     pub weight: u32,
+    /// How many claimants make this same claim.
+    pub count: u32,
 }
 
 /// Keeps its buffer between divisions.
 #[derive(Default)]
 pub struct Waterfill {
-    /// Where, as amount over weight, a claim starts (positive weight) or stops following the level.
-    bends: Vec<(Amount, i64)>,
+    /// Where, as amount over weight, a claim starts (positive weight) or stops following the level,
+    /// and its count.
+    bends: Vec<(Amount, i64, u32)>,
 }
 
 #[derive(Clone, Copy)]
@@ -43,10 +46,16 @@ impl Level {
 impl Waterfill {
     pub fn level(&mut self, total: Amount, claims: &[Claim]) -> Level {
         let total = i128::from(total);
-        if claims.iter().map(|claim| i128::from(claim.demand)).sum::<i128>() <= total {
+        if claims
+            .iter()
+            .map(|claim| i128::from(claim.demand) * i128::from(claim.count))
+            .sum::<i128>()
+            <= total
+        {
             return Level::Full;
         }
-        let mut fixed: i128 = claims.iter().map(|claim| i128::from(claim.floor)).sum();
+        let mut fixed: i128 =
+            claims.iter().map(|claim| i128::from(claim.floor) * i128::from(claim.count)).sum();
         if fixed >= total {
             return Level::Short(total, fixed.max(1));
         }
@@ -55,19 +64,19 @@ impl Waterfill {
         for claim in claims.iter().filter(|claim| claim.floor < claim.demand) {
             let weight = i64::from(claim.weight);
             match claim.floor {
-                0 => rising += i128::from(weight),
-                floor => self.bends.push((floor, weight)),
+                0 => rising += i128::from(weight) * i128::from(claim.count),
+                floor => self.bends.push((floor, weight, claim.count)),
             }
-            self.bends.push((claim.demand, -weight));
+            self.bends.push((claim.demand, -weight, claim.count));
         }
         let scaled = |amount: Amount, weight: i64| i128::from(amount) * i128::from(weight.abs());
         self.bends.sort_unstable_by(|a, b| scaled(a.0, b.1).cmp(&scaled(b.0, a.1)));
-        for &(amount, weight) in &self.bends {
+        for &(amount, weight, count) in &self.bends {
             if rising * i128::from(amount) >= (total - fixed) * i128::from(weight.abs()) {
                 break;
             }
-            rising += i128::from(weight);
-            fixed -= i128::from(amount * weight.signum());
+            rising += i128::from(weight) * i128::from(count);
+            fixed -= i128::from(amount * weight.signum()) * i128::from(count);
         }
         Level::At(total - fixed, rising)
     }

@@ -37,7 +37,12 @@ pub struct Split {
 impl Split {
     pub fn new(main: Handle, canary: Canary) -> Self {
         let needs = main.describes_itself().needs | canary.policy.describes_itself().needs;
-        let manifest = Manifest { needs, ..main.describes_itself().clone() };
+        let orders = main
+            .describes_itself()
+            .arrival_order
+            .zip(canary.policy.describes_itself().arrival_order);
+        let arrival_order = orders.map(|(main, canary)| main | canary);
+        let manifest = Manifest { needs, arrival_order, ..main.describes_itself().clone() };
         Self { manifest, main, canary, words: Words::default() }
     }
 

@@ -6,7 +6,7 @@ use std::fmt::Display;
 
 use apportion_config::queues::{self, ROOT, queue_name_for};
 
-use crate::workload::Job;
+use crate::workload::{Job, Origin};
 
 /// By path, for the queues whose paths do not say it all. The text is the users' own.
 #[derive(Clone, Debug, Default)]
@@ -44,8 +44,9 @@ impl DisplayNames {
     /// For jobs whose queues placement rules may have named.
     pub(crate) fn of_placed(jobs: &[Job]) -> Self {
         let kinds: HashSet<_> = (jobs.iter())
-            .map(|Job { spec, origin, .. }| {
-                (&*spec.queue, [&spec.user, &origin.namespace, &origin.queue].map(Option::as_deref))
+            .map(|job| {
+                let Origin { namespace, queue } = &job.origin;
+                (&*job.queue, [&job.user, namespace, queue].map(Option::as_deref))
             })
             .collect();
         Self::new(kinds.into_iter().map(|(leaf, names)| {

@@ -2,6 +2,7 @@
 
 mod display_names;
 pub mod experiment;
+mod job;
 pub mod measure;
 pub mod output;
 mod policies;

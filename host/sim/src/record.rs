@@ -55,7 +55,7 @@ pub struct JobRecord {
     /// Set if it was rejected for want of a queue.
     pub no_queue: Option<Arc<str>>,
     /// What kept it from starting when it was rejected, or when the run ended.
-    pub obstacle: Option<WaitReason>,
+    pub obstacle: Option<Box<WaitReason>>,
 }
 
 impl JobRecord {

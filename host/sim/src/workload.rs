@@ -4,18 +4,15 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use apportion_config::queues::{DEFAULT_QUEUE, full_path};
 use apportion_config::{PolicyChoice, SettingsLayer};
 use apportion_constraints::{Class, Taint};
 use apportion_core::policy::Slot;
-use apportion_core::{
-    Amount, JobSpec, Labels, Layer, Millis, NodeSpec, QueueSpec, Request, Settings, TaskSpec,
-    flavor_name,
-};
+use apportion_core::{Amount, Layer, Millis, NodeSpec, QueueSpec, Settings, flavor_name};
 
 use crate::DisplayNames;
-use crate::read::PackedLabels;
-use crate::replay::{Happening, RecordedJob, RecordedTask, Replay};
+pub(crate) use crate::job::NO_QUEUE;
+pub use crate::job::{Checkpoints, Job, JobKind, Origin, TaskSet};
+use crate::replay::{Happening, Replay};
 
 /// Times inside count from `start`.
 #[derive(Clone, Debug)]
@@ -70,7 +67,7 @@ impl Workload {
 
     /// The first and the last.
     pub fn submissions(&self) -> (Millis, Millis) {
-        let submitted = |job: Option<&Job>| job.map_or(0, |job| job.spec.submitted);
+        let submitted = |job: Option<&Job>| job.map_or(0, |job| job.submitted);
         (submitted(self.jobs.first()), submitted(self.jobs.last()))
     }
 
@@ -183,107 +180,6 @@ pub struct Node {
     /// How many bytes of layers it keeps; `None` is no limit.
     pub cache_size: Option<Amount>,
     pub cached: Vec<Layer>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Job {
-    pub spec: JobSpec,
-    /// Its request is that of the first set, if there are several. See [`Self::requests`].
-    pub task: TaskSpec,
-    /// At least 1.
-    pub tasks: u32,
-    /// For a job of several shapes: all its tasks, in order.
-    pub sets: Option<Arc<[TaskSet]>>,
-    /// How long a task runs when it receives all the vcores that it asks for.
-    pub duration: Millis,
-    /// Where it departs from the settings.
-    pub checkpoints: Option<Arc<Checkpoints>>,
-    pub origin: Origin,
-    /// Why the placement rules or ACLs give it no queue. It is then listed under [`NO_QUEUE`].
-    pub no_queue: Option<Arc<str>>,
-    /// In a recording each task has its own terms, and `duration` is their mean.
-    pub recorded: Option<Arc<RecordedJob>>,
-    /// Stands for `spec.labels` in a trace that has too many sets of them. See [`Self::labels`].
-    pub packed_labels: Option<Arc<PackedLabels>>,
-}
-
-/// See [`Settings::checkpoint`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Checkpoints {
-    pub every: Option<Millis>,
-    pub resume: Option<Millis>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TaskSet {
-    pub request: Arc<Request>,
-    pub tasks: u32,
-}
-
-impl Job {
-    /// What policies can read of it.
-    pub fn labels(&self) -> Arc<Labels> {
-        let packed = self.packed_labels.as_ref();
-        packed.map_or_else(|| Arc::clone(&self.spec.labels), |it| Arc::new(it.unpack()))
-    }
-
-    /// Each with how many tasks make it, in their order.
-    pub fn requests(&self) -> impl Iterator<Item = (&Arc<Request>, u32)> {
-        let sets = self.sets.iter().flat_map(|sets| sets.iter());
-        let only = self.sets.is_none().then_some((&self.task.request, self.tasks));
-        only.into_iter().chain(sets.map(|set| (&set.request, set.tasks)))
-    }
-
-    /// By the task's number in the job.
-    pub fn request_of(&self, task: u32) -> &Request {
-        self.shared_request_of(task)
-    }
-
-    pub(crate) fn shared_request_of(&self, mut task: u32) -> &Arc<Request> {
-        for set in self.sets.as_deref().unwrap_or_default() {
-            let Some(later) = task.checked_sub(set.tasks) else { return &set.request };
-            task = later;
-        }
-        &self.task.request
-    }
-
-    pub(crate) fn recorded_task(&self, task: u32) -> Option<&RecordedTask> {
-        self.recorded.as_ref()?.tasks.get(task as usize)
-    }
-
-    /// How much of the resource all its tasks ask for together.
-    pub(crate) fn asks_for(&self, resource: &str) -> f64 {
-        let of_set = |(request, tasks): (&Arc<Request>, u32)| {
-            request.resources.get(resource).map_or(0.0, |&amount| amount as f64 * f64::from(tasks))
-        };
-        self.requests().map(of_set).sum()
-    }
-
-    /// Its leaf under the workload's own queues, or why it has none.
-    pub(crate) fn queue(&self) -> Result<Arc<str>, Arc<str>> {
-        self.no_queue.clone().map_or_else(|| Ok(self.spec.queue.clone()), Err)
-    }
-}
-
-pub(crate) const NO_QUEUE: &str = "none";
-
-/// What a scenario's job tells placement rules, beside its user and groups.
-#[derive(Clone, Debug, Default)]
-pub struct Origin {
-    /// As the file spells it, in lower case.
-    pub queue: Option<Arc<str>>,
-    pub namespace: Option<Arc<str>>,
-}
-
-impl Origin {
-    /// Where there are no rules.
-    pub(crate) fn goes_by_namespace(&self) -> bool {
-        self.queue.is_none() && self.namespace.is_some()
-    }
-
-    pub(crate) fn named_leaf(&self) -> Result<String, String> {
-        full_path(self.queue.as_deref().unwrap_or(DEFAULT_QUEUE))
-    }
 }
 
 #[derive(Clone, Debug)]

@@ -31,6 +31,7 @@ pub fn manifest(manifest: &wit::Manifest, label: &str) -> Manifest {
             wit::Scope::Tree => Scope::Tree,
             wit::Scope::Flat => Scope::Flat,
         },
+        arrival_order: None,
     }
 }
 

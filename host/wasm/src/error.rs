@@ -34,7 +34,7 @@ pub enum LoadCause {
     )]
     UnknownInterface(String),
     #[error(
-        "imports `{0}`, but may import only `apportion:policy/host`, `apportion:placement/demand`, `apportion:ledger/balances`, `apportion:words/words`, `apportion:run/run` and WASI 0.2"
+        "imports `{0}`, but may import only `apportion:policy/host`, `apportion:placement/demand`, `apportion:ledger/balances`, `apportion:words/words`, `apportion:run/run`, `apportion:order/order` and WASI 0.2"
     )]
     ForbiddenImport(String),
     #[error("does not match the policy interface: {0}")]

@@ -161,6 +161,7 @@ impl<E: Exports> Sandbox<E> {
             answer.map_err(|why| LoadCause::SettingsRefused(printable(&why, MAX_REFUSAL_BYTES)))?;
         // Set-up is deterministic, so a restart gives the same manifest again.
         self.manifest = convert::manifest(&manifest, self.compiled.label());
+        self.manifest.arrival_order = self.store.data().arrival_order;
         self.store.data_mut().needs_clock = self.manifest.needs.clock;
         self.store.data_mut().keeps_ledger =
             E::SLOT == Slot::Fairness && self.compiled.interfaces().has("ledger");

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use apportion_core::policy::{Directory, View, Words};
+use apportion_core::policy::{Directory, Distinctions, View, Words};
 use wasmtime::{Result, StoreContextMut, Trap};
 
 use crate::imports::Wasi;
@@ -29,6 +29,8 @@ pub struct State {
     /// The balances in the view are its own.
     pub keeps_ledger: bool,
     pub words: Words,
+    /// It counts as it stands when `configure` returns.
+    pub arrival_order: Option<Distinctions>,
     pub footprint: Footprint,
     pub output: Output,
     pub wasi: Wasi,
@@ -45,6 +47,7 @@ impl State {
             needs_clock: false,
             keeps_ledger: false,
             words: Words::default(),
+            arrival_order: None,
             footprint: Footprint::new(limits.memory_bytes),
             output: Output::new(compiled.label.clone(), compiled.runtime.ticker.clone()),
             wasi: Wasi::default(),

@@ -19,7 +19,8 @@ const PLACEMENT: &str = "apportion:placement/";
 const LEDGER: &str = "apportion:ledger/";
 const WORDS: &str = "apportion:words/";
 const RUN: &str = "apportion:run/";
-pub const PACKAGE_PREFIXES: [&str; 5] = [POLICY, PLACEMENT, LEDGER, WORDS, RUN];
+const ORDER: &str = "apportion:order/";
+pub const PACKAGE_PREFIXES: [&str; 6] = [POLICY, PLACEMENT, LEDGER, WORDS, RUN, ORDER];
 
 /// The name under which a component imports or exports one of our interfaces.
 pub fn qualified(interface: &str) -> String {
@@ -28,6 +29,7 @@ pub fn qualified(interface: &str) -> String {
         "balances" | "ledger" => LEDGER,
         "words" => WORDS,
         "run" => RUN,
+        "order" => ORDER,
         _ => POLICY,
     };
     format!("{package}{interface}@{INTERFACE_VERSION}")

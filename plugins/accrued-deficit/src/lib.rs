@@ -1,12 +1,13 @@
 //! The largest `entitled − consumed` goes first: a debt accrues at each moment's fair share, and
 //! stands however the load changes.
 
-use apportion_policy::{Claimant, Fairness, Needs, Place, Policy, Settings};
+use apportion_policy::{Claimant, Fairness, Needs, Place, Policy, Settings, host};
 
 pub struct AccruedDeficit;
 
 impl Policy for AccruedDeficit {
     fn configure(_: &mut Settings) -> Result<Self, String> {
+        host::by_arrival(false, false, false);
         Ok(Self)
     }
 

@@ -1,12 +1,13 @@
 //! The largest (F − C/T)·T goes first, where F is the fair share now, C the resource-time consumed
 //! and T the age. This prices a claimant's whole history at today's load.
 
-use apportion_policy::{Claimant, Fairness, Needs, Place, Policy, Settings};
+use apportion_policy::{Claimant, Fairness, Needs, Place, Policy, Settings, host};
 
 pub struct Deficit;
 
 impl Policy for Deficit {
     fn configure(_: &mut Settings) -> Result<Self, String> {
+        host::by_arrival(false, false, false);
         Ok(Self)
     }
 

@@ -1,6 +1,6 @@
 //! Dominant resource fairness, after guarantees and priorities.
 
-use apportion_policy::{Claimant, Fairness, Place, Policy, Settings};
+use apportion_policy::{Claimant, Fairness, Place, Policy, Settings, host};
 
 /// More than the distance between any two priorities.
 const GUARANTEE_LEAD: i64 = 1 << 32;
@@ -9,6 +9,7 @@ pub struct Drf;
 
 impl Policy for Drf {
     fn configure(_: &mut Settings) -> Result<Self, String> {
+        host::by_arrival(false, false, false);
         Ok(Self)
     }
 }

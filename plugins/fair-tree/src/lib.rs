@@ -1,6 +1,6 @@
 //! Slurm's Fair Tree. The host's descent from the root is the algorithm's depth-first walk.
 
-use apportion_policy::{Claimant, Fairness, Kind, Needs, Place, Policy, Settings};
+use apportion_policy::{Claimant, Fairness, Kind, Needs, Place, Policy, Settings, host};
 use tres::Billing;
 
 pub struct FairTree {
@@ -9,6 +9,7 @@ pub struct FairTree {
 
 impl Policy for FairTree {
     fn configure(settings: &mut Settings) -> Result<Self, String> {
+        host::by_arrival(false, false, false);
         Ok(Self { billing: Billing::configure(settings)? })
     }
 

@@ -1,11 +1,12 @@
 //! First in, first out, across all queues.
 
-use apportion_policy::{Claimant, Fairness, Place, Policy, Scope, Settings};
+use apportion_policy::{Claimant, Fairness, Place, Policy, Scope, Settings, host};
 
 pub struct Fifo;
 
 impl Policy for Fifo {
     fn configure(_: &mut Settings) -> Result<Self, String> {
+        host::by_arrival(false, false, false);
         Ok(Self)
     }
 

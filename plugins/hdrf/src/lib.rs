@@ -8,7 +8,9 @@ mod max_min;
 mod tests;
 mod tree;
 
-use apportion_policy::{Account, Claimant, Fairness, Kind, Needs, Place, Policy, Settings, Shares};
+use apportion_policy::{
+    Account, Claimant, Fairness, Kind, Needs, Place, Policy, Settings, Shares, host,
+};
 
 use crate::tree::Tree;
 
@@ -19,6 +21,7 @@ pub struct Hdrf;
 
 impl Policy for Hdrf {
     fn configure(_: &mut Settings) -> Result<Self, String> {
+        host::by_arrival(false, false, false);
         Ok(Self)
     }
 

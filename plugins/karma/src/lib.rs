@@ -44,6 +44,7 @@ impl Purse {
 
 impl Policy for Karma {
     fn configure(settings: &mut Settings) -> Result<Self, String> {
+        host::by_arrival(false, false, false);
         let alpha = settings.take_or("alpha", 0.5)?;
         let quantum = settings.take_or("quantum", 60.0)?;
         let credits = settings.take("credits")?;

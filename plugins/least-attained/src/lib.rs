@@ -1,6 +1,6 @@
 //! Least attained service, where service is resources times time.
 
-use apportion_policy::{Claimant, Fairness, Needs, Place, Policy, Scope, Settings};
+use apportion_policy::{Claimant, Fairness, Needs, Place, Policy, Scope, Settings, host};
 
 pub struct LeastAttained {
     flat: bool,
@@ -8,6 +8,7 @@ pub struct LeastAttained {
 
 impl Policy for LeastAttained {
     fn configure(settings: &mut Settings) -> Result<Self, String> {
+        host::by_arrival(false, false, false);
         Ok(Self { flat: settings.take_or("flat", false)? })
     }
 

@@ -45,6 +45,7 @@ impl QueuePoints {
 
 impl Policy for Multifactor {
     fn configure(settings: &mut Settings) -> Result<Self, String> {
+        host::by_arrival(false, false, false);
         let mut policy = Self {
             age: settings.take_or("age", 1000)?,
             max_age: settings.take_or("max-age", WEEK)?,

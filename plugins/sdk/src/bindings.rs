@@ -114,12 +114,13 @@ pub mod ledger {
 /// A component imports only those of these that it calls.
 pub mod extras {
     wit_bindgen::generate!({
-        path: ["wit/0.1.0", "wit/ledger-0.1.0", "wit/words-0.1.0", "wit/run-0.1.0"],
+        path: ["wit/0.1.0", "wit/ledger-0.1.0", "wit/words-0.1.0", "wit/run-0.1.0", "wit/order-0.1.0"],
         inline: "package apportion:sdk-extras;
             world extras-part {
                 import apportion:ledger/balances@0.1.0;
                 import apportion:words/words@0.1.0;
                 import apportion:run/run@0.1.0;
+            import apportion:order/order@0.1.0;
             }",
         world: "apportion:sdk-extras/extras-part",
         with: { "apportion:policy/types@0.1.0": crate::bindings::plugin::apportion::policy::types },

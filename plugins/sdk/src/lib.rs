@@ -61,7 +61,7 @@ pub use typical::PerEdition;
 pub mod host {
     #[cfg(target_arch = "wasm32")]
     pub use crate::bindings::extras::apportion::{
-        ledger::balances::balance, run::run::began, words::words::say_why,
+        ledger::balances::balance, order::order::by_arrival, run::run::began, words::words::say_why,
     };
     #[cfg(target_arch = "wasm32")]
     pub use crate::bindings::placement::apportion::placement::demand::{

@@ -229,6 +229,10 @@ pub(crate) mod imports {
         WORDS.with_borrow_mut(|words| words.insert(subject, text.to_owned()));
     }
 
+    /// In `configure`, promises that of two jobs that are alike and have not started, the one that
+    /// came first never ranks behind. Each argument says whether `rank` reads that of a job.
+    pub fn by_arrival(_estimate: bool, _user: bool, _labels: bool) {}
+
     /// When the simulation or the stored history began, in Unix seconds.
     pub fn began() -> f64 {
         HOST.with_borrow(|host| host.began)

@@ -1,11 +1,12 @@
 //! Shortest job first, across all queues.
 
-use apportion_policy::{Claimant, Fairness, Place, Policy, Scope, Settings};
+use apportion_policy::{Claimant, Fairness, Place, Policy, Scope, Settings, host};
 
 pub struct Shortest;
 
 impl Policy for Shortest {
     fn configure(_: &mut Settings) -> Result<Self, String> {
+        host::by_arrival(true, false, false);
         Ok(Self)
     }
 

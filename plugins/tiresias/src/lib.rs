@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use apportion_policy::{Claimant, Fairness, Needs, Place, Policy, Scope, Settings};
+use apportion_policy::{Claimant, Fairness, Needs, Place, Policy, Scope, Settings, host};
 use tres::{Devices, Service};
 
 pub struct Tiresias {
@@ -33,6 +33,8 @@ impl Policy for Tiresias {
         if promote.is_some_and(|knob| knob.is_nan() || knob <= 0.0) {
             return Err("setting `promote` must be above 0; leave it out for no promotion".into());
         }
+        // A job with no service yet is in the first queue, however long it has waited.
+        host::by_arrival(false, false, false);
         Ok(Self { thresholds, promote, devices: Devices::default() })
     }
 

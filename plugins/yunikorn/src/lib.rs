@@ -6,6 +6,7 @@ pub struct Yunikorn;
 
 impl Policy for Yunikorn {
     fn configure(_: &mut Settings) -> Result<Self, String> {
+        host::by_arrival(false, false, false);
         Ok(Self)
     }
 }

@@ -67,6 +67,11 @@ impl Judge {
         let asker = self.job_named(subject).context("there is no such job")?;
         ensure!(self.settings.preemption && asker.may_evict, "that job may not evict");
         ensure!(job.priority <= asker.priority, "its priority is higher");
+        if why.ends_with("ranks ahead") {
+            ensure!(self.settings.by_rank.is_some(), "preemption by rank is off");
+            ensure!(!pod.is_of(asker), "it is the asker's own");
+            return Ok("eviction by rank");
+        }
         if is_outranked {
             ensure!(job.priority < asker.priority, "it is not below");
             if self.seen.pods_of(asker).any(|pod| self.seen.is_daemon(pod)) {

@@ -42,7 +42,8 @@ impl Shares {
 }
 
 fn claims(cluster: &Cluster, resource: &str) -> Vec<Claim> {
-    let mut claims = vec![Claim { floor: 0, demand: 0, weight: 0 }; cluster.members.len()];
+    let mut claims =
+        vec![Claim { floor: 0, demand: 0, weight: 0, count: 1 }; cluster.members.len()];
     for (index, member) in cluster.members.iter().enumerate().rev() {
         let demand = if member.children.is_empty() {
             let [held, wanted] = [&member.standing.allocated, &member.standing.pending];
@@ -53,7 +54,7 @@ fn claims(cluster: &Cluster, resource: &str) -> Vec<Claim> {
         let demand =
             demand.min(*member.spec.max.get(resource).unwrap_or(&apportion_core::MAX_AMOUNT));
         let floor = demand.min(*member.spec.guaranteed.get(resource).unwrap_or(&0));
-        claims[index] = Claim { floor, demand, weight: member.spec.weight };
+        claims[index] = Claim { floor, demand, weight: member.spec.weight, count: 1 };
     }
     claims
 }

@@ -117,6 +117,7 @@ fn imports(report: &Report) -> String {
         has("apportion:ledger/balances@").then_some("balances"),
         has("apportion:words/words@").then_some("words"),
         has("apportion:run/run@").then_some("run"),
+        has("apportion:order/order@").then_some("order"),
         (!packages.is_empty()).then_some(&wasi),
     ];
     listed(&parts.into_iter().flatten().collect::<Vec<_>>())

@@ -27,6 +27,7 @@ pub const INTERFACE: &[WitPackage] = packages! {
     "ledger": "ledger-0.1.0/ledger.wit",
     "words": "words-0.1.0/words.wit",
     "run": "run-0.1.0/run.wit",
+    "order": "order-0.1.0/order.wit",
 };
 
 pub struct Project {

@@ -142,8 +142,12 @@ impl Flags {
     /// That of the workload, if it draws anything at random. No flag may be repeated.
     pub fn own_seed(&self) -> Result<Option<u64>> {
         let values: Vec<Value<'_>> = self.dimensions().into_iter().flat_map(|it| it.1).collect();
-        let options = read::Options { columns: self.columns.clone(), ..read_options(&values) };
-        Ok(read::workload(&self.workload, &options)?.seed)
+        Ok(read::workload(&self.workload, &self.read_options(&values, None))?.seed)
+    }
+
+    fn read_options(&self, values: &[Value<'_>], seed: Option<u64>) -> read::Options {
+        let (columns, will_be_cut) = (self.columns.clone(), self.window.is_some());
+        read::Options { columns, seed, will_be_cut, ..read_options(values) }
     }
 
     /// The first flag that is given more than once.
@@ -178,8 +182,7 @@ impl Flags {
                 baseline += if compared.contains(&position) { 0 } else { choice * stride };
                 stride *= dimension.len();
             }
-            let options =
-                read::Options { columns: self.columns.clone(), seed, ..read_options(&values) };
+            let options = self.read_options(&values, seed);
             let mut workload = match read.iter().find(|(known, _)| *known == options) {
                 Some((_, workload)) => workload.clone(),
                 None => read::workload(&self.workload, &options)?,
@@ -224,7 +227,7 @@ impl Flags {
                 Value::Cluster(_) | Value::Queues(_) | Value::QueueBy(_) | Value::Policies(_) => {}
             }
         }
-        let first = workload.jobs.first().map_or(0, |job| job.spec.submitted);
+        let first = workload.jobs.first().map_or(0, |job| job.submitted);
         if self.until.is_some_and(|until| until < first) {
             workload.warnings.push(format!(
                 "--until ends the run before its first job, which comes at {}. It counts from the workload's start, also under --window",

@@ -57,10 +57,10 @@ fn a_traces_pool_has_a_device_for_every_fraction() {
 #[test]
 fn a_traces_gang_takes_no_more_devices_than_it_had() {
     let trace = "JobID|User|Submit|Start|Elapsed|NNodes|AllocTRES
-1|ann|2025-01-01T00:00:00|2025-01-01T00:00:00|01:00:00|1|cpu=10,gres/gpu=4\n";
-    let nodes = "[{name: n, count: 2, resources: {cpu: 5, gpu: 2}}]";
+1|ann|2025-01-01T00:00:00|2025-01-01T00:00:00|01:00:00|1|cpu=11,gres/gpu=4\n";
+    let nodes = "[{name: a, resources: {cpu: 6, gpu: 2}}, {name: b, resources: {cpu: 5, gpu: 2}}]";
     let run = Folder::with("t", trace).and("c.yaml", nodes).simulate("t", &["--cluster", "c.yaml"]);
-    assert_eq!(run.outcomes("1"), ["finished"; 10]);
+    assert_eq!(run.outcomes("1"), ["finished"; 11]);
     assert_eq!(run.summary["utilisation"], json!({"gpu": 1.0, "vcore": 1.0}));
 }
 

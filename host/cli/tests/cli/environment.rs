@@ -89,6 +89,13 @@ jobs: [{name: job, count: 3, resources: {cpu: 1}, duration: 10s}]
     }
 
     #[test]
+    fn running_out_of_memory_is_an_error_that_says_so() {
+        let folder = Folder::with("scenario.yaml", SCENARIO.replace("count: 3", "tasks: 10000000"));
+        run_within(1_500_000, &folder, "simulate scenario.yaml")
+            .fails(2, &["out of memory", "--window"]);
+    }
+
+    #[test]
     fn a_wide_comparison_of_greedy_policies_fits_a_login_node() {
         let greedy = Guest::named("greedy")
             .define(&"(memory 1)".repeat(7))

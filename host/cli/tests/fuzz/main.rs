@@ -15,6 +15,7 @@ mod kubernetes;
 mod memory;
 mod mutate;
 mod play;
+mod registries;
 mod stored;
 mod studies;
 mod workloads;

@@ -28,7 +28,7 @@ pub fn admit(cx: &mut Context<'_>, pass: &mut Pass<'_>) {
 
 fn reject(cx: &mut Context<'_>, pass: &mut Pass<'_>, key: JobKey, refusal: Refusal) {
     let (job, name) = (cx.tx[key].id, cx.tx[key].subject.name.clone());
-    let obstacle = reasons::of_job(cx.cluster(), pass.head, &cx.tx[key]);
+    let obstacle = reasons::of_job(cx.cluster(), pass.head, &cx.tx[key]).map(Box::new);
     work::remove_job(&mut cx.tx, key);
     pass.decisions.push(Decision::Reject(Rejection { job, name, refusal, obstacle }));
     // It may have been in another's way.

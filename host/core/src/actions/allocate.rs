@@ -13,7 +13,7 @@ pub fn allocate(cx: &mut Context<'_>, pass: &mut Pass<'_>) -> Result<(), Fault> 
     // rank nobody, unless it may have to reserve a flavor.
     if matches!(mode, Backfill::Easy | Backfill::Conservative)
         && cx.tx.settings().flavors.is_empty()
-        && !backfill::may_fit(cx, None).admits(&cx.pending().inside(ROOT).summary())
+        && !backfill::may_fit(cx, None).admits(&cx.pending().wants_in(ROOT))
     {
         filter.classes = 0;
     }
@@ -52,8 +52,7 @@ fn start_until_blocked(
         if start::any_gang(cx, pass, job, None) {
             continue;
         }
-        cx.index.scores.take_fault()?;
-        cx.ranking().pass_over(job);
+        start::give_up_on(cx, job)?;
         if let Some(gang) = cx.tx[job].gangs().find(|it| lacks_only_room(cx.cluster(), job, it)) {
             return Ok(Some((job, gang)));
         }

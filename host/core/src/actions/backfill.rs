@@ -39,7 +39,8 @@ pub fn within(
         && let Some(job) = next_hopeful(cx, window.as_ref(), Millis::MAX)?
     {
         if !start::any_gang(cx, pass, job, window.as_mut()) {
-            pass_over(cx, job)?;
+            start::give_up_on(cx, job)?;
+            window.iter_mut().for_each(|it| it.note_failure(cx.cluster()));
         }
     }
     Ok(())
@@ -168,6 +169,8 @@ fn pass_over(cx: &mut Context<'_>, job: JobKey) -> Result<(), Fault> {
 pub fn may_fit(cx: &mut Context<'_>, window: Option<&Window>) -> PreFilter<'static> {
     sleep::wake_those_that_fit(cx);
     let room = cx.cluster().sorted_nodes().most_free(&cx.tx);
-    let filter = PreFilter { room, classes: cx.pending().unschedulable.open(), ..PreFilter::OPEN };
-    window.map_or(filter, |window| window.narrow(filter, cx.tx.nodes().online))
+    let (total, classes) =
+        (cx.tx.nodes().free.amounts().lanes(), cx.pending().unschedulable.open());
+    let filter = PreFilter { room, total, classes, ..PreFilter::OPEN };
+    window.map_or(filter, |window| window.narrow(filter))
 }

@@ -111,7 +111,7 @@ pub fn run(
     // A resident that has started may have made a reservation vain, and any task may have opened a
     // node to its job, or tied it to another domain.
     let may_have_opened = pass.placements > 0
-        && (cx.tx.constraints().may_filter() || reserve::any_has_a_topology(&cx.tx));
+        && (cx.tx.constraints().may_filter() || cx.tx.reservations().any_has_a_topology());
     if (may_have_opened || cx.tx.changes().any_since(start, &[Topic::Layout]))
         && !cx.tx.reservations().is_empty()
     {

@@ -1,13 +1,16 @@
 //! Divides the cluster into fair shares.
 
+use smallvec::SmallVec;
+
 use super::Context;
 use crate::index::claimants::{accounts, claimant};
-use crate::index::{Cluster, Demands};
-use crate::model::{Amount, Amounts, Member, QueueKey, ROOT};
+use crate::index::{Cluster, Demands, sharers_in};
+use crate::model::{Amount, Amounts, JobKey, Member, QueueKey, ROOT};
 use crate::placement::feasibility::has_room_for;
 use crate::policy::checks::{bad_share, check_length, is_share_of};
 use crate::policy::{Claimant, Claimants, Fault, Slot};
-use crate::state::{State, Transaction, history};
+use crate::state::shares::{self, Sharer};
+use crate::state::{Stamp, State, Transaction};
 use crate::waterfill::{Claim, Waterfill};
 
 pub fn divide_cluster(cx: &mut Context<'_>) {
@@ -43,90 +46,65 @@ pub fn divide_by_policy(cx: &mut Context<'_>) -> Result<(), Fault> {
     let mut division = Division::new(cx);
     for (queue, shares) in queues.into_iter().zip(shares) {
         if division.set_shares(queue, &shares) {
-            division.divide_among(queue, |child| matches!(child, Member::Job(_)));
+            division.divide_among(queue, |child| matches!(child, Sharer::Band(_)));
         }
     }
     Ok(())
 }
 
-/// Shares that nobody keeps up must not go on adding to `entitled`.
 pub fn clear(cx: &mut Context<'_>) {
-    for member in cx.tx.members() {
-        for resource in 0..cx.tx.resources().len() {
-            history::set_share(&mut cx.tx, member, resource, 0);
-        }
-    }
-    cx.index.demands.get_mut(&cx.tx).undivide_all(&cx.tx);
+    shares::clear(&mut cx.tx);
+    let demands = cx.index.demands.get_mut(&cx.tx);
+    demands.undivide_all(&cx.tx);
+    demands.grouped = Stamp::DAWN;
 }
 
 struct Division<'a, 't> {
     tx: &'a mut Transaction<'t>,
     demands: &'a mut Demands,
     /// Buffers.
-    children: Vec<Member>,
-    columns: Vec<Column>,
+    sharers: Vec<Sharer>,
+    claims: Vec<Claim>,
     waterfill: Waterfill,
 }
 
-/// What some siblings claim of one resource, and the shares that they had.
-#[derive(Default)]
-struct Column {
-    claims: Vec<Claim>,
-    shares: Vec<Amount>,
-}
-
 impl<'a, 't> Division<'a, 't> {
+    /// It first puts each job that has changed in its band.
     fn new(cx: &'a mut Context<'t>) -> Self {
         let (demands, waterfill) = (cx.index.demands.get_mut(&cx.tx), Waterfill::default());
-        Self { tx: &mut cx.tx, demands, children: Vec::new(), columns: Vec::new(), waterfill }
+        let since = std::mem::replace(&mut demands.grouped, cx.tx.changes().now());
+        let changed: SmallVec<[JobKey; 8]> = cx.tx.changes().jobs.since(since).collect();
+        changed.into_iter().for_each(|job| shares::regroup(&mut cx.tx, job));
+        Self { tx: &mut cx.tx, demands, sharers: Vec::new(), claims: Vec::new(), waterfill }
     }
 
     /// Returns whether the queue must be divided again.
     fn set_shares(&mut self, queue: QueueKey, shares: &Amounts) -> bool {
         (0..shares.len()).fold(self.demands.is_undivided(queue), |is_undivided, it| {
-            is_undivided | history::set_share(self.tx, Member::Queue(queue), it, shares.get(it))
+            is_undivided | shares::set(self.tx, Sharer::Queue(queue), it, shares.get(it))
         })
     }
 
     /// Goes down only where a share or a demand has changed.
     fn divide_subtree(&mut self, queue: QueueKey) {
         self.divide_among(queue, |_| true);
-        for position in 0..self.tx[queue].active.len() {
-            match self.tx[queue].active[position] {
-                Member::Queue(child) if self.demands.is_undivided(child) => {
-                    self.divide_subtree(child)
-                }
-                _ => {}
-            }
-        }
+        let below = self.tx[queue].active_queues().filter(|&it| self.demands.is_undivided(it));
+        below
+            .collect::<SmallVec<[QueueKey; 8]>>()
+            .into_iter()
+            .for_each(|it| self.divide_subtree(it));
     }
 
-    fn divide_among(&mut self, queue: QueueKey, takes_part: impl Fn(Member) -> bool) {
-        let Self { tx, demands, children, columns, waterfill } = self;
-        children.clear();
-        children.extend(tx[queue].active.iter().copied().filter(|&child| takes_part(child)));
-        columns.resize_with(tx.resources().len(), Column::default);
-        for Column { claims, shares } in columns.iter_mut() {
-            claims.reserve(children.len());
-            shares.reserve(children.len());
-        }
-        // Fetching a job from memory is the main cost, so each is read once.
-        for &child in children.iter() {
-            let ledger = tx.ledger(child);
-            for (resource, column) in columns.iter_mut().enumerate() {
-                column.claims.push(demands.claim(tx, child, resource));
-                column.shares.push(ledger.get(resource).share);
-            }
-        }
-        for (resource, Column { claims, shares }) in columns.iter_mut().enumerate() {
-            let level = waterfill.level(tx[queue].ledger.get(resource).share, claims);
-            for ((&child, claim), old) in
-                children.iter().zip(claims.drain(..)).zip(shares.drain(..))
-            {
-                let share = level.share(&claim);
-                if share != old
-                    && history::set_share(tx, child, resource, share)
-                    && let Member::Queue(child) = child
+    fn divide_among(&mut self, queue: QueueKey, takes_part: impl Fn(Sharer) -> bool) {
+        let Self { tx, demands, sharers, claims, waterfill } = self;
+        sharers.clear();
+        sharers.extend(sharers_in(&tx[queue]).filter(|&it| takes_part(it)));
+        for resource in 0..tx.resources().len() {
+            claims.extend(sharers.iter().map(|&it| demands.claim(tx, it, resource)));
+            let level = waterfill.level(shares::of(tx, Member::Queue(queue), resource), claims);
+            for (&sharer, claim) in sharers.iter().zip(claims.drain(..)) {
+                if shares::set(tx, sharer, resource, level.share(&claim))
+                    && let Sharer::Queue(child) = sharer
                 {
                     demands.set_undivided(child, true);
                 }
@@ -145,7 +123,10 @@ fn something_fits(cluster: Cluster<'_>, member: Member) -> bool {
         && match member {
             Member::Job(job) => cluster.state[job].gangs().any(|gang| has_room_for(cluster, &gang)),
             Member::Queue(queue) => {
-                cluster.state[queue].active.iter().any(|&it| something_fits(cluster, it))
+                let room = cluster.sorted_nodes().most_free(cluster.state);
+                cluster
+                    .pending()
+                    .any_child_within(cluster.state, queue, &room, |it| something_fits(cluster, it))
             }
         }
 }

@@ -28,6 +28,8 @@ pub fn note_backfill_effort(cx: &mut Context<'_>, looks: u64) {
     let cluster = cx.cluster();
     let hopeless: Vec<ClassKey> = (cx.tx.classes().table.values())
         .filter(|class| class.asks > 0 && !cluster.pending().unschedulable.is_asleep(class.key))
+        // Those with few nodes wait behind gates.
+        .filter(|class| cluster.sorted_nodes().few_for(cluster.state, class).is_none())
         .filter(|class| !fits_somewhere(cluster, class))
         .map(|class| class.key)
         .collect();

@@ -1,13 +1,16 @@
 //! Starts a gang in the room that is free now, or none of it.
 
+use smallvec::SmallVec;
+
 use super::{Context, Pass};
 use crate::arrangement::Verdict;
 use crate::model::*;
 use crate::outcome::{Decision, Placement};
-use crate::placement::feasibility::{headroom, may_be_within_quotas};
+use crate::placement::feasibility::{free_places, headroom, may_be_within_quotas};
 use crate::placement::{
     Allowance, Bins, Free, Level, Reach, Rules, Window, devices, flavors, place,
 };
+use crate::policy::Fault;
 use crate::state::{Node, State, reservations, work};
 
 /// What each task of a gang finds its node by.
@@ -40,6 +43,20 @@ pub fn any_gang(
         choice += 1;
     }
     false
+}
+
+/// For a job that could not start. Nor could those like it, unless a placement policy has a say.
+pub fn give_up_on(cx: &mut Context<'_>, job: JobKey) -> Result<(), Fault> {
+    cx.index.scores.take_fault()?;
+    let has_hope = cx.index.scores.has_refused_any() && {
+        let gangs: SmallVec<[Gang; 1]> = cx.tx[job].gangs().collect();
+        gangs.iter().any(|gang| is_worth_a_trial(cx, job, gang))
+    };
+    match has_hope {
+        true => cx.ranking().pass_over(job),
+        false => cx.ranking().pass_over_alike(job),
+    }
+    Ok(())
 }
 
 pub fn gang(
@@ -171,7 +188,14 @@ fn is_worth_a_trial(cx: &mut Context<'_>, job: JobKey, gang: &[PodSet]) -> bool 
     let may_be_helped = gang.len() > 1 && cx.tx.constraints().may_filter();
     (may_be_helped || !cx.pending().unschedulable.has_failed(gang[0]))
         && may_be_within_quotas(cx.cluster(), job, gang)
-        && (matches!(gang, [PodSet { count: 1, .. }]) || fits_in_sum(&cx.tx))
+        && (matches!(gang, [PodSet { count: 1, .. }])
+            || fits_in_sum(&cx.tx) && gang.iter().all(|&set| may_have_places(cx, set)))
+}
+
+/// A failed attempt costs as much as the room that it found, so after one the places are counted.
+fn may_have_places(cx: &mut Context<'_>, set: PodSet) -> bool {
+    let is_in_doubt = set.count > 1 && cx.pending().unschedulable.is_scarce(set.class());
+    !is_in_doubt || free_places(cx.cluster(), set.class(), None) >= set.count.into()
 }
 
 fn attempt(
@@ -198,6 +222,9 @@ fn attempt(
         }
         return Attempt::Failed { has_preferred };
     };
+    if !matches!(sets, [PodSet { count: 1, .. }]) {
+        sets.iter().for_each(|set| cx.pending().unschedulable.note_start(set.class()));
+    }
     for task in work::start(&mut cx.tx, job, assignments) {
         announce(&cx.tx, pass, task);
     }

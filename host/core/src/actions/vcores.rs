@@ -12,7 +12,7 @@ use crate::state::{Grants, Reservation, State, configuration, flavors, grants, r
 pub fn replace_policy(cx: &mut Context<'_>, policy: Option<Box<dyn Vcores>>) {
     // After a fault, the grants in force need not be those that room was reserved for.
     if cx.policies.vcores_fault.take().is_some() {
-        reservations::cancel(&mut cx.tx, |_, _| true);
+        reservations::cancel_each(&mut cx.tx, |_, _| true);
     }
     cx.policies.vcores = policy;
     configuration::note_new_policy(&mut cx.tx);
@@ -21,7 +21,7 @@ pub fn replace_policy(cx: &mut Context<'_>, policy: Option<Box<dyn Vcores>>) {
     let reserved: Vec<(JobKey, Cores)> =
         cx.tx.reservations().iter().map(|it| (it.job, reserved_cores(&cx.tx, it))).collect();
     rate_from(cx, 0);
-    reservations::cancel(&mut cx.tx, |state, it| {
+    reservations::cancel_each(&mut cx.tx, |state, it| {
         !reserved.contains(&(it.job, reserved_cores(state, it)))
     });
 }

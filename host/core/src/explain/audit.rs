@@ -8,7 +8,7 @@ use crate::state::State;
 
 #[derive(Default)]
 struct Totals {
-    tasks: u64,
+    tasks: u32,
     allocated: Amounts,
     pending: Amounts,
 }
@@ -144,8 +144,9 @@ fn check_pending(cluster: Cluster<'_>) -> Result<(), String> {
     for job in state.jobs().values() {
         let name = &job.subject.name;
         let listed = job.waiting_tasks() + job.placed.len() + job.nominated as usize;
-        ensure(listed as u64 == job.ledger.tasks, || format!("{name} has lost track of a task"))?;
-        let is_queued = pending.ranked_path(state, job.id.key).all(|it| queued.contains(&it));
+        ensure(listed as u32 == job.ledger.tasks, || format!("{name} has lost track of a task"))?;
+        let first = pending.first_alike(job.id.key);
+        let is_queued = pending.ranked_path(state, first).all(|it| queued.contains(&it));
         ensure(is_queued == job.waits(), || {
             format!("{name} waits but is not queued, or the reverse")
         })?;

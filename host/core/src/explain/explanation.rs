@@ -104,14 +104,14 @@ fn contests(cluster: Cluster<'_>, job: JobKey) -> Vec<Contest> {
     let (state, pending, mut contests) = (cluster.state, cluster.pending(), Vec::new());
     let describe = |member: Member| {
         let entry = pending.entry(member);
-        (state.name_of(member).clone(), Place { hold: entry.is_held, ..entry.rank.place() })
+        (state.name_of(member).clone(), Place { hold: entry.is_held(), ..entry.rank().place() })
     };
     for (member, owner) in pending.ranked_path(state, job) {
         let ((claimant, place), rivals) = (describe(member), pending.inside(owner));
         let mut contest = Contest { claimant, place, ahead: 0, leaders: Vec::new() };
         rivals.find(&|_, _| true, &mut |_, rival| {
             let rival = Member::at(rival);
-            if rival != member && !pending.entry(rival).is_held {
+            if rival != member && !pending.entry(rival).is_held() {
                 contest.leaders.extend((contest.ahead < RIVALS_SHOWN).then(|| describe(rival)));
                 contest.ahead += 1;
             }

@@ -59,6 +59,6 @@ pub(super) fn place_of(cluster: Cluster<'_>, job: JobKey) -> Option<PlaceInLine>
 pub(super) fn unheld(pending: &Pending, owner: QueueKey) -> Vec<Member> {
     let mut members = Vec::new();
     pending.inside(owner).for_each(|member| members.push(Member::at(member)));
-    members.retain(|&member| !pending.entry(member).is_held);
+    members.retain(|&member| !pending.entry(member).is_held());
     members
 }

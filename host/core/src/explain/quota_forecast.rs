@@ -55,7 +55,7 @@ impl<'a> QuotaForecast<'a> {
     fn serve_queue(&mut self, pending: &Pending, owner: QueueKey) {
         let state = self.state;
         pending.inside(owner).for_each(|member| match Member::at(member) {
-            member if pending.entry(member).is_held => {}
+            member if pending.entry(member).is_held() => {}
             Member::Queue(queue) => self.serve_queue(pending, queue),
             Member::Job(job) => self.serve_job(&state[job]),
         });

@@ -9,7 +9,9 @@ use crate::arrangement::Verdict;
 use crate::index::{Among, Cluster};
 use crate::model::*;
 use crate::outcome::WaitReason;
-use crate::placement::feasibility::{fits, fits_empty_cluster, has_room_for, holds_for, would_fit};
+use crate::placement::feasibility::{
+    fits, fits_drained_cluster, fits_empty_cluster, free_places, has_room_for, holds_for, is_plain,
+};
 use crate::placement::flavors::{charge_of, lasting_charge_of, left_at_most};
 use crate::placement::{Level, Reach, Rules, filter};
 use crate::state::{Job, Node, Phase, Quota, State, Task, reservations};
@@ -61,6 +63,13 @@ pub fn room_for(cluster: Cluster<'_>, job: &Job, gang: &[PodSet]) -> (Verdict<()
         (reservations::nodes_of(state, job.id.key), Reach::now(cluster, job.id.key, gang, &[]));
     let is_singular = !(own.is_empty() && reach.within.is_anywhere())
         || reach.domains.as_ref().is_some_and(|it| it.is_anchored());
+    if !is_singular && is_plain(state, gang) {
+        let room = free_places(cluster, gang[0].class(), None).min(gang[0].count.into()) as u32;
+        return (
+            if room == gang[0].count { Verdict::Found(()) } else { Verdict::Impossible },
+            room,
+        );
+    }
     let work_out = || {
         let rooms = |node: &Node| node.online.then(|| node.free_to(&own));
         match fits(cluster, &reach, &rooms) {
@@ -132,8 +141,8 @@ fn too_large(cluster: Cluster<'_>, reach: Reach) -> Option<WaitReason> {
 
 fn rules_against(cluster: Cluster<'_>, gang: &[PodSet]) -> Option<WaitReason> {
     let is_plain = gang.len() == 1 && !cluster.state.constraints().may_filter();
-    let rooms = |node: &Node| node.online.then(|| node.ceiling());
-    match (!is_plain).then(|| would_fit(cluster, &Reach::of(cluster, gang), &rooms))? {
+
+    match (!is_plain).then(|| fits_drained_cluster(cluster, &Reach::of(cluster, gang)))? {
         Verdict::Found(()) => None,
         Verdict::Impossible => Some(WaitReason::Constrained),
         Verdict::GaveUp => Some(WaitReason::SearchGaveUp),
@@ -143,9 +152,7 @@ fn rules_against(cluster: Cluster<'_>, gang: &[PodSet]) -> Option<WaitReason> {
 /// Whether it could fit but for the placement policy, and cannot with it.
 fn is_refused(cluster: Cluster<'_>, job: &Job, gang: &[PodSet]) -> bool {
     let mut reach = Reach::ever(cluster, job.id.key, gang);
-    let fits = |reach: &Reach| {
-        would_fit(cluster, reach, &|it| it.online.then(|| it.ceiling())) == Verdict::Found(())
-    };
+    let fits = |reach: &Reach| fits_drained_cluster(cluster, reach) == Verdict::Found(());
     !reach.within.refused.is_empty() && !fits(&reach) && {
         reach.within.refused.clear();
         fits(&reach)
@@ -235,8 +242,8 @@ fn names(state: &State, quota: &Quota, resource: Resource) -> (Arc<str>, String)
 fn hold_on(cluster: Cluster<'_>, job: &Job) -> Option<WaitReason> {
     let pending = cluster.pending();
     let mut path = pending.ranked_path(cluster.state, job.id.key);
-    let (held, _) = path.find(|&(member, _)| pending.entry(member).is_held)?;
-    let words = pending.entry(held).words.clone();
+    let (held, _) = path.find(|&(member, _)| pending.entry(member).is_held())?;
+    let words = pending.entry(held).words().cloned();
     Some(WaitReason::Held { claimant: cluster.state.name_of(held).clone(), words })
 }
 
@@ -256,7 +263,7 @@ fn lack_of_room(
     }
     let (reach, needed) = (Reach::now(cluster, job.id.key, gang, &[]), size_of(gang));
     let no_room =
-        || holder_in_the_way(state, gang, &reach.within).map_or(WaitReason::NoRoom, behind);
+        || holder_in_the_way(cluster, gang, &reach.within).map_or(WaitReason::NoRoom, behind);
     if needed == 1 && !has_room_for(cluster, gang) {
         return no_room();
     }
@@ -293,14 +300,27 @@ fn holder_of_its_quota<'a>(cluster: Cluster<'a>, job: &Job, gang: &[PodSet]) -> 
 }
 
 /// A job that holds room in which a lone task would fit.
-fn holder_in_the_way<'a>(state: &'a State, gang: &[PodSet], within: &Within) -> Option<&'a Job> {
-    let [PodSet { template, count: 1 }] = gang else { return None };
-    let would_fit = |held: &PodSetAssignment| {
-        let node = &state[held.node()];
-        let grant =
-            filter::fitting(state, &state[template.class], node, &node.unused(), Rules::All);
-        grant.is_some_and(|grant| within.slots(template.class, held.node(), grant) > 0)
+fn holder_in_the_way<'a>(
+    cluster: Cluster<'a>,
+    gang: &[PodSet],
+    within: &Within,
+) -> Option<&'a Job> {
+    let (state, [PodSet { template, count: 1 }]) = (cluster.state, gang) else { return None };
+    let (class, all) = (&state[template.class], state.reservations());
+    let would_fit = |node: &Node| {
+        let grant = filter::fitting(state, class, node, &node.unused(), Rules::All);
+        grant.is_some_and(|grant| within.slots(class.key, node.id.key, grant) > 0)
     };
-    let in_the_way = state.reservations().iter().find(|it| it.assignments.iter().any(would_fit))?;
-    Some(&state[in_the_way.job])
+    let in_the_way = match cluster.sorted_nodes().few_for(state, class) {
+        Some(few) => {
+            let reserved =
+                few.iter().map(|&it| &state[it]).filter(|it| it.is_reserved() && would_fit(it));
+            reserved.filter_map(|node| node.holder).min_by_key(|&job| all.turn_of(job))
+        }
+        None => all
+            .iter()
+            .find(|held| held.assignments.iter().any(|it| would_fit(&state[it.node()])))
+            .map(|held| held.job),
+    };
+    Some(&state[in_the_way?])
 }

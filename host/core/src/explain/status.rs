@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::model::*;
-use crate::state::{Balance, Job, Node, Queue, Reservation, State, Task};
+use crate::state::{Job, Node, Queue, Reservation, State, Task, shares};
 
 /// Amounts that are zero are left out, except from `max`.
 #[derive(Clone, Debug, PartialEq)]
@@ -95,8 +95,8 @@ pub fn of_reservation(state: &State, held: &Reservation) -> ReservationStatus {
 }
 
 pub fn of_queue(state: &State, queue: &Queue) -> QueueStatus {
-    let column = |read: fn(&Balance) -> Amount| {
-        let amounts = (0..state.resources().len()).map(|it| (it, read(queue.ledger.get(it))));
+    let column = |read: &dyn Fn(Resource) -> Amount| {
+        let amounts = (0..state.resources().len()).map(|it| (it, read(it)));
         state.resources().named(amounts.filter(|&(_, amount)| amount != 0))
     };
     QueueStatus {
@@ -105,9 +105,9 @@ pub fn of_queue(state: &State, queue: &Queue) -> QueueStatus {
         is_draining: queue.is_draining,
         guaranteed: queue.spec.guaranteed.clone(),
         max: queue.spec.max.clone(),
-        allocated: column(|balance| balance.allocated),
-        pending: column(|balance| balance.pending.min(MAX_AMOUNT.into()) as Amount),
-        share: column(|balance| balance.share),
+        allocated: column(&|it| queue.ledger.get(it).allocated),
+        pending: column(&|it| queue.ledger.get(it).pending.min(MAX_AMOUNT.into()) as Amount),
+        share: column(&|it| shares::of(state, Member::Queue(queue.id.key), it)),
     }
 }
 

@@ -73,7 +73,7 @@ impl<'a> Order<'a> {
                 Member::Queue(queue) => (self.within(pending, queue), state[queue].spec.weight),
                 Member::Job(job) => (turns_of(&state[job]), UNIT_WEIGHT),
             };
-            let tier = pending.entry(member).rank.place().tier;
+            let tier = pending.entry(member).rank().place().tier;
             let mut used = self.under_way.get(&member).copied().unwrap_or_default();
             turns.map(move |turn| {
                 let due = if is_shared { used / f64::from(weight) } else { 0.0 };

@@ -167,8 +167,8 @@ enum Hold {
 fn hold_on(cluster: Cluster<'_>, job: &Job) -> Option<Hold> {
     let pending = cluster.pending();
     let entries = pending.ranked_path(cluster.state, job.id.key).map(|it| pending.entry(it.0));
-    let held = entries.filter(|entry| entry.is_held);
-    held.map(|entry| if entry.words.is_some() { Hold::Explained } else { Hold::Silent }).max()
+    let held = entries.filter(|entry| entry.is_held());
+    held.map(|entry| if entry.words().is_some() { Hold::Explained } else { Hold::Silent }).max()
 }
 
 /// The job is named only where others would get another answer.

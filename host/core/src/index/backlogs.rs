@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Index;
-use crate::model::{Amounts, JobKey, Millis, QuotaKey};
-use crate::state::{Stamp, State, Topic};
+use crate::model::{Amount, Amounts, Bounds, JobKey, Millis, QuotaKey, Resource};
+use crate::state::{Quota, Stamp, State, Topic};
 
 /// A gang's least charge, and its precedence.
 pub type Size = (Amounts, i64);
@@ -26,6 +26,7 @@ pub struct Backlogs {
     has_caps: bool,
     jobs: FxHashMap<JobKey, Entry>,
     by_quota: FxHashMap<QuotaKey, Backlog>,
+    contested: FxHashSet<QuotaKey>,
 }
 
 impl Index for Backlogs {
@@ -39,14 +40,25 @@ impl Index for Backlogs {
             }
         } else if self.has_caps {
             state.changes().jobs.since(since).for_each(|job| self.follow(state, job));
+            state.changes().quotas.since(since).for_each(|quota| self.judge(state, quota));
         }
     }
 }
 
 impl Backlogs {
-    /// In no set order.
-    pub fn iter(&self) -> impl Iterator<Item = (QuotaKey, &Backlog)> {
-        self.by_quota.iter().map(|(&quota, backlog)| (quota, backlog))
+    /// Those that stop one size and would let another in, in no set order.
+    pub fn contested(&self) -> impl Iterator<Item = (QuotaKey, &Backlog)> {
+        self.contested.iter().map(|quota| (*quota, &self.by_quota[quota]))
+    }
+
+    fn judge(&mut self, state: &State, key: QuotaKey) {
+        let is_contested =
+            state.quota(key).zip(self.by_quota.get(&key)).is_some_and(|(quota, backlog)| {
+                let headroom = Quota::headroom([quota]);
+                backlog.keys().any(|(charge, _)| headroom.admit(charge))
+                    && backlog.keys().any(is_stopped_by(state, quota))
+            });
+        _ = if is_contested { self.contested.insert(key) } else { self.contested.remove(&key) };
     }
 
     fn follow(&mut self, state: &State, key: JobKey) {
@@ -61,6 +73,7 @@ impl Backlogs {
         if old != new {
             self.strike(key, &old);
             self.enrol(key, &new);
+            old.caps.iter().chain(&new.caps).for_each(|&quota| self.judge(state, quota));
         }
         self.jobs.extend((!new.gangs.is_empty()).then_some((key, new)));
     }
@@ -87,5 +100,17 @@ impl Backlogs {
                 self.by_quota.remove(quota);
             }
         }
+    }
+}
+
+/// Whether the quota, less what is reserved of it, may be too little for a size.
+pub fn is_stopped_by(state: &State, quota: &Quota) -> impl Fn(&Size) -> bool {
+    let mut unreserved = Bounds::default();
+    quota.narrow(&mut unreserved, &quota.holds.iter().collect::<SmallVec<[_; 2]>>());
+    move |(charge, _)| {
+        // Its size does not say which flavor it will be charged.
+        let may_exceed =
+            |(it, left): (Resource, Amount)| charge.get(state.resources().plain(it)) > left.max(0);
+        unreserved.iter().any(may_exceed)
     }
 }

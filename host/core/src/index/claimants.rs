@@ -9,7 +9,7 @@ use crate::policy::{
     Account, Activity, Claimant, Kind, Needs, Standings, Statement, TaskFacts, View,
 };
 use crate::state::books::Unsettled;
-use crate::state::{Queue, State, Task};
+use crate::state::{Queue, State, Task, shares};
 
 pub fn claimant(state: &State, pending: &Pending, member: Member, needs: Needs) -> Claimant {
     let (id, kind, weight, estimate) = match member {
@@ -47,19 +47,17 @@ pub fn accounts(state: &State, member: Member, needs: Needs) -> impl Iterator<It
         let capacity = state.nodes().capacity.get(resource);
         let guaranteed = queue.guaranteed.get(resource).filter(|_| is_queue);
         let limit = queue.limit.get(resource).map_or(capacity, |limit| limit.min(capacity));
-        // The wide conversion is a library call, and hardly ever needed.
-        let pending =
-            i64::try_from(balance.pending).map_or_else(|_| wide(balance.pending), |it| it as f64);
+
         let mut account = Account {
             capacity: capacity as f64 / per_unit,
             allocated: balance.allocated as f64 / per_unit,
-            pending: pending / per_unit,
+            pending: float(balance.pending) / per_unit,
             guaranteed: guaranteed.map_or(0.0, |guaranteed| guaranteed as f64 / per_unit),
             limit: limit as f64 / per_unit,
             ..Account::default()
         };
         if needs.share {
-            account.share = balance.share as f64 / per_unit;
+            account.share = shares::of(state, member, resource) as f64 / per_unit;
         }
         if let Some(usage) = &usage {
             let usage = usage(resource);
@@ -67,7 +65,9 @@ pub fn accounts(state: &State, member: Member, needs: Needs) -> impl Iterator<It
             account.recent = usage.recent / per_unit_second;
             account.period = usage.period / per_unit_second;
             if needs.share {
-                account.entitled = ledger.entitled(resource, state.clock()) / per_unit_second;
+                account.entitled =
+                    float(shares::entitled(state, member, resource, state.clock().seen.at))
+                        / per_unit_second;
             }
         }
         account
@@ -165,9 +165,13 @@ pub fn statement(cluster: Cluster<'_>, unsettled: &Unsettled, needs: Needs) -> S
     statement
 }
 
-#[cold]
-fn wide(amount: i128) -> f64 {
-    amount as f64
+/// The wide conversion is a library call, and seldom needed.
+fn float(amount: i128) -> f64 {
+    #[cold]
+    fn wide(amount: i128) -> f64 {
+        amount as f64
+    }
+    i64::try_from(amount).map_or_else(|_| wide(amount), |it| it as f64)
 }
 
 /// Lets the policy read the text of the task and of its job.

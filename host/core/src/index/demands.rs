@@ -2,7 +2,8 @@
 
 use super::Index;
 use crate::model::*;
-use crate::state::{Stamp, State, Topic};
+use crate::state::shares::Sharer;
+use crate::state::{Queue, Stamp, State, Topic};
 use crate::waterfill::Claim;
 
 #[derive(Default)]
@@ -20,6 +21,8 @@ pub struct Demands {
     pub is_fresh: bool,
     /// Whether the last refresh divided the cluster.
     pub is_kept: bool,
+    /// Jobs that have changed since may be in the wrong bands.
+    pub grouped: Stamp,
 }
 
 impl Index for Demands {
@@ -52,19 +55,15 @@ impl Demands {
     pub fn sum(&mut self, state: &State, key: QueueKey) -> &Amounts {
         let queue = &state[key];
         if self.is_undivided(key) {
-            let mut has_only_jobs = true;
-            for &member in &queue.active {
-                if let Member::Queue(child) = member {
-                    has_only_jobs = false;
-                    self.sum(state, child);
-                }
-            }
+            queue.active_queues().for_each(|child| _ = self.sum(state, child));
             self.queues[key].amounts = Amounts::from_fn(state.resources().len(), |resource| {
-                let sum = if has_only_jobs {
+                let sum = if queue.children.is_empty() {
                     queue.ledger.get(resource).demand()
                 } else {
-                    let demands = queue.active.iter().map(|&it| self.claim(state, it, resource));
-                    demands.map(|claim| claim.demand).fold(0, Amount::saturating_add)
+                    let claims = sharers_in(queue).map(|it| self.claim(state, it, resource));
+                    claims
+                        .map(|it| it.demand.saturating_mul(it.count.into()))
+                        .fold(0, Amount::saturating_add)
                 };
                 sum.min(queue.max.get(resource).unwrap_or(MAX_AMOUNT))
             });
@@ -73,18 +72,24 @@ impl Demands {
     }
 
     /// A queue's is as of the last [`Self::sum`].
-    pub fn claim(&self, state: &State, member: Member, resource: Resource) -> Claim {
-        match member {
-            Member::Job(job) => Claim {
+    pub fn claim(&self, state: &State, sharer: Sharer, resource: Resource) -> Claim {
+        match sharer {
+            Sharer::Band(band) => Claim {
                 floor: 0,
-                demand: state[job].ledger.get(resource).demand(),
+                demand: state[band].demand.get(resource),
                 weight: UNIT_WEIGHT,
+                count: state[band].jobs,
             },
-            Member::Queue(key) => {
+            Sharer::Queue(key) => {
                 let (queue, demand) = (&state[key], self.queues[key].amounts.get(resource));
                 let floor = queue.guaranteed.get(resource).unwrap_or(0).min(demand);
-                Claim { floor, demand, weight: queue.spec.weight }
+                Claim { floor, demand, weight: queue.spec.weight, count: 1 }
             }
         }
     }
+}
+
+/// In no set order.
+pub fn sharers_in(queue: &Queue) -> impl Iterator<Item = Sharer> {
+    queue.active_queues().map(Sharer::Queue).chain(queue.bands.values().copied().map(Sharer::Band))
 }

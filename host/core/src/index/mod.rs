@@ -6,13 +6,18 @@
 mod admission;
 mod answers;
 mod backlogs;
+mod best_cases;
 mod borrowers;
 pub mod claimants;
+mod clearances;
+mod cohorts;
 mod demands;
 mod directory;
 mod domain_slots;
 mod flavor_slots;
+mod gates;
 mod harms;
+mod holders;
 mod kin;
 mod labels;
 mod node_tree;
@@ -27,30 +32,38 @@ mod ranking;
 mod scores;
 pub mod scoring;
 mod searches;
+mod tallies;
 mod tree;
 mod unschedulable;
+mod vacancies;
+mod watchers;
 
 use std::cell::{Cell, Ref, RefCell};
 
 pub use admission::Admission;
 pub use answers::Answers;
-pub use backlogs::{Backlog, Backlogs};
+pub use backlogs::{Backlog, Backlogs, is_stopped_by};
+pub use best_cases::{BestCases, Case};
 pub use borrowers::Borrowers;
-pub use demands::Demands;
+pub use clearances::{Clearance, Clearances};
+pub use demands::{Demands, sharers_in};
 pub use directory::Published;
 pub use domain_slots::{DomainSlots, MOST_SLOTS, Places};
 pub use flavor_slots::FlavorSlots;
 pub use harms::{Appraiser, Behalf, Harms};
+pub use holders::Holders;
 pub use nodes::{Among, Found, Sieve, SortedNodes};
 pub use partitions::{Partition, Partitions};
 pub use pending::Pending;
-pub use pools::Pools;
+pub use pools::{Pace, Pools};
 pub use pre_filter::{ClassMask, PreFilter, QueueFilter};
 pub use preemptors::{AskKind, Preemptors};
 pub use ranking::Ranking;
 pub use scores::{NodeRank, Scores};
 pub use searches::{Score, Search, Searches};
 pub use tree::Epoch;
+pub use unschedulable::Unschedulable;
+pub use vacancies::{Claim, Vacancies};
 
 use crate::policy::Manifest;
 use crate::state::{Stamp, State};
@@ -70,6 +83,10 @@ pub struct Indexes {
     pub partitions: Lazy<Partitions>,
     pub domain_slots: Lazy<DomainSlots>,
     pub flavor_slots: Lazy<FlavorSlots>,
+    pub best_cases: Lazy<BestCases>,
+    pub holders: Lazy<Holders>,
+    pub vacancies: Vacancies,
+    pub claim_pace: Pace,
     pub harms: Harms,
     /// It holds the placement policy, since questions that change nothing must ask that too.
     pub scores: Scores,
@@ -92,6 +109,10 @@ impl Indexes {
             partitions: Lazy::default(),
             domain_slots: Lazy::default(),
             flavor_slots: Lazy::default(),
+            best_cases: Lazy::default(),
+            holders: Lazy::default(),
+            vacancies: Vacancies::default(),
+            claim_pace: Pace::default(),
             harms: Harms::default(),
             scores: Scores::default(),
         }

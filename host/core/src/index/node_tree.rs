@@ -1,6 +1,6 @@
 //! The online nodes in one order. It catches up only when it is searched.
 
-use std::cell::{Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 
 use smallvec::SmallVec;
 
@@ -94,4 +94,18 @@ fn room_on(state: &State, node: &Node) -> Room {
         most_free: node.free.lanes(),
         last_change: state.changes().nodes.last_change(node.id.key),
     }
+}
+
+/// The most `room_on` any node, of each resource apart. It must be no more than the tree records.
+pub fn most_in(
+    tree: &SummaryTree<Position, Room>,
+    state: &State,
+    room_on: impl Fn(&Node) -> Lanes,
+) -> Lanes {
+    let most = Cell::new(Lanes::ZERO);
+    tree.find::<()>(&|_, room| !room.most_free.may_fit_in(&most.get()), &mut |_, node| {
+        most.set(most.get().max(room_on(&state[NodeKey::at(node)])));
+        None
+    });
+    most.get()
 }

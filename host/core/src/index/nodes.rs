@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 
 use super::Index;
 use super::labels::{LabelIndex, Selection};
-use super::node_tree::{NodeTree, Room};
+use super::node_tree::{NodeTree, Room, most_in};
 use super::order::{Order, Position, Scales};
 use super::tree::SummaryTree;
-use crate::model::{Amount, ClassKey, Column, DEVICE, Key, Lanes, NodeKey};
+use crate::model::{Amount, Bearing, ClassKey, Column, DEVICE, Key, Lanes, NodeKey};
 use crate::state::{EquivalenceClass, Node, Stamp, State, Topic};
 
 const SIEVES_KEPT: usize = 16;
@@ -52,6 +52,8 @@ struct Cursor {
     order: Order,
     position: Position,
     as_of: Stamp,
+    /// Noted where nothing fitted.
+    bearing: Option<Bearing>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,7 +75,7 @@ impl Found {
 }
 
 /// Which nodes count when asking whether something could ever fit.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Among {
     Online,
     All,
@@ -99,7 +101,7 @@ struct Learnt {
 struct SlotCount {
     as_of: Stamp,
     at_least: u64,
-    is_exact: bool,
+    at_most: Option<u64>,
 }
 
 #[derive(Default)]
@@ -142,6 +144,11 @@ impl SortedNodes {
         self.tree(state, Order::Load).summary().most_free
     }
 
+    /// The same for some lesser `room_on` each.
+    pub fn most_of(&self, state: &State, room_on: impl Fn(&Node) -> Lanes) -> Lanes {
+        most_in(&self.tree(state, Order::Load), state, room_on)
+    }
+
     /// The first node in order that passes the sieve, that `fits` the class and that the caller
     /// `accepts`. `fits` must always be the same test, and need room for the class's least grant.
     pub fn first_fit(
@@ -180,6 +187,11 @@ impl SortedNodes {
         self.labels.few(self.classes[class.key].selection.as_ref()?, state.nodes())
     }
 
+    /// Some nodes among which are all that suit the class.
+    pub fn nodes_for(&self, state: &State, class: &EquivalenceClass) -> Vec<NodeKey> {
+        self.few_for(state, class).map_or_else(|| state.nodes().keys(), |few| few.to_vec())
+    }
+
     /// Whether `slots_on` the nodes add up to `count`. It must depend on the layout alone.
     pub fn has_slots(
         &self,
@@ -188,19 +200,32 @@ impl SortedNodes {
         slots_on: impl Fn(&Node) -> u64,
     ) -> bool {
         let (memo, changes) = (&self.classes[class].slots[among as usize], state.changes());
-        let known = memo.get();
-        if !changes.any_since(known.as_of, &[Topic::Layout, Topic::NewNode])
-            && (known.is_exact || known.at_least >= count)
-        {
-            return known.at_least >= count;
+        let slots_on = |node: &Node| if among.includes(node) { slots_on(node) } else { 0 };
+        let mut known = memo.get();
+        if changes.any_since(known.as_of, &[Topic::Suitability]) {
+            known = SlotCount::default();
+        } else if changes.layouts.latest() > known.as_of {
+            let changed =
+                || changes.layouts.since(known.as_of).filter_map(|it| state.nodes().get(it));
+            let at_most =
+                known.at_most.map(|it| changed().map(slots_on).fold(it, u64::saturating_add));
+            known = SlotCount { as_of: changes.now(), at_least: 0, at_most };
         }
-        let mut slots: u64 = 0;
-        let is_enough = state.nodes().iter().filter(|node| among.includes(node)).any(|node| {
-            slots = slots.saturating_add(slots_on(node));
-            slots >= count
-        });
-        memo.set(SlotCount { as_of: changes.now(), at_least: slots, is_exact: !is_enough });
-        is_enough
+        if known.at_least < count && known.at_most.is_none_or(|it| it >= count) {
+            let mut slots: u64 = 0;
+            let mut suffices = |node: &Node| {
+                slots = slots.saturating_add(slots_on(node));
+                slots >= count
+            };
+            let is_enough = match self.few_for(state, &state[class]) {
+                Some(few) => few.iter().any(|&it| suffices(&state[it])),
+                None => state.nodes().iter().any(suffices),
+            };
+            let at_most = (!is_enough).then_some(slots);
+            known = SlotCount { as_of: changes.now(), at_least: slots, at_most };
+        }
+        memo.set(known);
+        known.at_least >= count
     }
 
     fn search(
@@ -212,10 +237,15 @@ impl SortedNodes {
         mut accepts: impl FnMut(&Node) -> bool,
     ) -> Found {
         let changes = state.changes();
+        let bearing = || {
+            Some(state.constraints().bearing(&class.request)).filter(|it| *it != Bearing::Unknown)
+        };
         let is_void = |it: &Cursor| {
             it.order != order
                 || changes.any_since(it.as_of, REORDERS)
+                || changes.any_since(it.as_of, &[Topic::Suitability])
                 || changes.any_since(it.as_of, &[Topic::Openings])
+                    && it.bearing.is_none_or(|it| Some(it) != bearing())
         };
         let known = Some(cursor.get()).filter(|known| !is_void(known)).unwrap_or_default();
         let mut first_fitting = Position::PAST_ALL;
@@ -250,7 +280,8 @@ impl SortedNodes {
         };
         // A fit before the cursor leaves it true, and it rules out more than a new one would.
         if first_fitting >= known.position {
-            cursor.set(Cursor { order, position: first_fitting, as_of: changes.now() });
+            let bearing = (first_fitting == Position::PAST_ALL).then(bearing).flatten();
+            cursor.set(Cursor { order, position: first_fitting, as_of: changes.now(), bearing });
         }
         Found::of(found, first_fitting != Position::PAST_ALL)
     }

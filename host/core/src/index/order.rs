@@ -67,6 +67,10 @@ impl Scales {
         }
     }
 
+    pub fn goes_by_load(&self, state: &State, class: &EquivalenceClass) -> bool {
+        self.order_of(state, class) == Order::Load
+    }
+
     pub fn name_rank(&self, node: NodeKey) -> u32 {
         self.names[node]
     }

@@ -1,22 +1,43 @@
 //! The nodes that each equivalence class could ever use, as long as they stay online.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Index;
-use crate::model::{ClassKey, Column, Key, NodeSet};
-use crate::state::{Node, Stamp, State, Topic};
+use super::{Case, Index, SortedNodes};
+use crate::model::{ClassKey, Column, Key, Millis, NodeKey, NodeSet};
+use crate::state::{Stamp, State, Topic};
+
+/// With up to so many classes waited for, every pass looks for jobs to reserve for.
+const FEW_CLASSES: usize = 64;
+/// With more, a look is due after one pass for so many classes.
+const CLASSES_FOR_EACH_PASS: usize = 2;
+
+const GANGS_KEPT: usize = 1024;
+
+struct Pool {
+    /// Of the class.
+    serial: u64,
+    as_of: Stamp,
+    nodes: NodeSet,
+/// The last node that was found outside a set, and most often still is.
+ outlier: usize, }
 
 #[derive(Default)]
 pub struct Pools {
-    /// With the serial of the class.
-    known: Column<ClassKey, Option<(u64, NodeSet)>>,
+    known: Column<ClassKey, Option<Pool>>,
     waited_for: FxHashSet<ClassKey>,
+    /// Where a topology or quotas of flavors narrow them.
+    of_gangs: FxHashMap<Case, NodeSet>,
 }
 
 impl Index for Pools {
     fn catch_up(&mut self, state: &State, since: Stamp) {
-        if state.changes().any_since(since, &[Topic::Layout]) {
+        if state.changes().any_since(since, &[Topic::Suitability]) {
             self.known = Column::default();
+        }
+        if state.changes().any_since(since, &[Topic::Layout, Topic::NodeLabels, Topic::Suitability])
+            || self.of_gangs.len() > GANGS_KEPT
+        {
+            self.of_gangs.clear();
         }
         for key in state.changes().classes.since(since) {
             _ = match state.classes().table.get(key).is_some_and(|class| class.asks > 0) {
@@ -28,22 +49,76 @@ impl Index for Pools {
 }
 
 impl Pools {
-    pub fn of(&mut self, state: &State, key: ClassKey) -> &NodeSet {
-        let (class, known) = (&state[key], &mut self.known[key]);
-        known.take_if(|(serial, _)| *serial != class.serial);
-        let could_use = |node: &&Node| {
-            node.online
-                && class.grant_on(node).is_some_and(|it| it.on_node.fits_in(&node.ceiling()))
-                && state.constraints().suits(&class.request, node.id, &node.spec)
-        };
-        let pool = || {
-            let nodes = state.nodes().iter().filter(could_use);
-            (class.serial, nodes.map(|node| node.id.key.position() as usize).collect())
-        };
-        &known.get_or_insert_with(pool).1
+    pub fn of(&mut self, cluster: (&State, &SortedNodes), key: ClassKey) -> &NodeSet {
+        &self.caught_up(cluster, key).nodes
     }
 
-    pub fn waited_for(&self) -> Vec<ClassKey> {
-        self.waited_for.iter().copied().collect()
+    pub fn is_within(&mut self, cluster: (&State, &SortedNodes), key: ClassKey, set: &NodeSet) -> bool {
+        let Pool { nodes, outlier, .. } = self.caught_up(cluster, key);
+        if nodes.contains(*outlier) && !set.contains(*outlier) {
+            return false;
+        }
+        if nodes.is_subset(set) {
+            return true;
+        }
+        *outlier = nodes.difference(set).next().unwrap_or(0);
+        false
+    }
+
+    fn caught_up(&mut self, (state, sorted): (&State, &SortedNodes), key: ClassKey) -> &mut Pool {
+        let (class, known) = (&state[key], &mut self.known[key]);
+        known.take_if(|pool| pool.serial != class.serial);
+        let new = || Pool { serial: class.serial, as_of: Stamp::DAWN, nodes: NodeSet::new(), outlier: 0 };
+        let pool = known.get_or_insert_with(new);
+        let since = std::mem::replace(&mut pool.as_of, state.changes().now());
+        let mut judge = |key: NodeKey| {
+            let could_use = state.nodes().get(key).is_some_and(|node| {
+                node.online
+                    && class.grant_on(node).is_some_and(|it| it.on_node.fits_in(&node.ceiling()))
+                    && state.constraints().suits(&class.request, node.id, &node.spec)
+            });
+            match (could_use, key.position() as usize) {
+                (true, position) => pool.nodes.grow_and_insert(position),
+                (false, position) if position < pool.nodes.len() => pool.nodes.remove(position),
+                (false, _) => {}
+            }
+        };
+        match since {
+            Stamp::DAWN => sorted.nodes_for(state, class).into_iter().for_each(judge),
+            _ => state.changes().layouts.since(since).for_each(&mut judge),
+        }
+        pool }
+
+    pub fn of_gang(&self, case: &Case) -> Option<&NodeSet> {
+        self.of_gangs.get(case)
+    }
+
+    pub fn keep(&mut self, case: Case, nodes: NodeSet) {
+        self.of_gangs.insert(case, nodes);
+    }
+
+    pub fn waited_for(&self) -> impl ExactSizeIterator<Item = ClassKey> {
+        self.waited_for.iter().copied()
+    }
+}
+
+/// Spaces out the looks for jobs to reserve for, each of which may meet every class that waits.
+#[derive(Default)]
+pub struct Pace {
+    last_look: Option<Millis>,
+    passes: usize,
+}
+
+impl Pace {
+    /// `None` if this pass is to look. Otherwise when one will at the latest.
+    pub fn next_look(&mut self, now: Millis, classes: usize, longest: Millis) -> Option<Millis> {
+        self.passes += 1;
+        let is_early = classes > FEW_CLASSES && self.passes * CLASSES_FOR_EACH_PASS < classes;
+        let next = self.last_look.map(|last| last.saturating_add(longest));
+        let next = next.filter(|&next| is_early && now < next);
+        if next.is_none() {
+            *self = Self { last_look: Some(now), passes: 0 };
+        }
+        next
     }
 }

@@ -8,10 +8,17 @@ use crate::model::{Lanes, Millis, QueueKey};
 /// A set of equivalence classes, in which several share each bit.
 pub type ClassMask = u64;
 
+/// Stands for all classes that are known to fit nowhere until some node changes.
+pub const ASLEEP: ClassMask = 1 << 63;
+/// Stands for the jobs that a limit, or the number of applications, is known to hold back.
+pub const OVER_QUOTA: ClassMask = 1 << 62;
+
 /// The least that any of some waiting tasks would settle for, in each respect apart.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Wants {
+    /// For one task, and for all that must start together.
     pub least: Lanes,
+    pub total: Lanes,
     pub classes: ClassMask,
     /// `Millis::MAX` stands for none.
     pub shortest_estimate: Millis,
@@ -22,6 +29,7 @@ pub struct Wants {
 impl Summary for Wants {
     const EMPTY: Self = Self {
         least: Lanes::UNBOUNDED,
+        total: Lanes::UNBOUNDED,
         classes: 0,
         shortest_estimate: Millis::MAX,
         due: Millis::MAX,
@@ -30,6 +38,7 @@ impl Summary for Wants {
     fn merge(self, other: &Self) -> Self {
         Self {
             least: self.least.min(other.least),
+            total: self.total.min(other.total),
             classes: self.classes | other.classes,
             shortest_estimate: self.shortest_estimate.min(other.shortest_estimate),
             due: self.due.min(other.due),
@@ -39,7 +48,9 @@ impl Summary for Wants {
 
 #[derive(Clone, Copy)]
 pub struct PreFilter<'a> {
+    /// On one node, and on all.
     pub room: Lanes,
+    pub total: Lanes,
     pub classes: ClassMask,
     /// No job passes whose estimates are all longer.
     pub longest: Millis,
@@ -62,7 +73,8 @@ pub enum QueueFilter<'a> {
 impl PreFilter<'_> {
     pub const OPEN: Self = Self {
         room: Lanes::UNBOUNDED,
-        classes: ClassMask::MAX,
+        total: Lanes::UNBOUNDED,
+        classes: !OVER_QUOTA,
         longest: Millis::MAX,
         short: Millis::MAX,
         room_for_long: Lanes::UNBOUNDED,
@@ -73,6 +85,7 @@ impl PreFilter<'_> {
     pub fn admits(&self, wants: &Wants) -> bool {
         wants.classes & self.classes != 0
             && wants.least.may_fit_in(&self.room)
+            && wants.total.may_fit_in(&self.total)
             && wants.due <= self.due
             && wants.shortest_estimate <= self.longest
             && (wants.shortest_estimate <= self.short

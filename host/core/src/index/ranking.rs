@@ -11,11 +11,14 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::claimants::{Supposed, accounts, claimant};
+use super::gates::Obstacle;
 use super::pre_filter::Wants;
-use super::{Indexes, Pending, PreFilter, QueueFilter};
-use crate::model::{Arrival, Bounds, JobKey, Key, Member, QueueKey, ROOT};
+use super::{Indexes, Lazy, Pending, PreFilter, QueueFilter, SortedNodes};
+use crate::model::{
+    Arrival, Bearing, Bounds, ClassKey, JobKey, Key, Member, NodeKey, QueueKey, ROOT,
+};
 use crate::policy::{Claimants, Fairness, Fault, Place, Rank, Slot, View, check_places};
-use crate::state::State;
+use crate::state::{EquivalenceClass, Job, State};
 
 /// Keeps what a long queue looks like to the policy small enough for the processor's cache.
 const MOST_IN_A_CALL: usize = 2048;
@@ -40,6 +43,7 @@ pub struct Walks {
 pub struct Ranking<'a> {
     state: &'a State,
     pending: &'a mut Pending,
+    nodes: &'a Lazy<SortedNodes>,
     view: &'a mut Arc<View>,
     policy: &'a mut dyn Fairness,
 }
@@ -47,7 +51,7 @@ pub struct Ranking<'a> {
 impl<'a> Ranking<'a> {
     pub fn new(state: &'a State, index: &'a mut Indexes, policy: &'a mut dyn Fairness) -> Self {
         let (pending, view) = (index.pending.get_mut(state), index.published.get_mut(state));
-        Self { state, pending, view: &mut view.view, policy }
+        Self { state, pending, nodes: &index.nodes, view: &mut view.view, policy }
     }
 
     /// The best job that the pre-filter admits and that this epoch has not passed over. Broken
@@ -60,14 +64,64 @@ impl<'a> Ranking<'a> {
                 return Ok(Some(job));
             }
             self.pending.walks.met_hold = true;
-            self.pass_over(job);
+            self.look_past(job);
         }
         self.first_in(ROOT, *filter)
     }
 
     /// Hides it for the rest of the epoch, or until it changes.
+    pub fn look_past(&mut self, job: JobKey) {
+        self.pending.list_next(self.state, job);
+        self.pending.skip(self.state, Member::Job(job));
+    }
+
+    /// The same, for a walk that has no use for a job over its quota either.
     pub fn pass_over(&mut self, job: JobKey) {
-        self.pending.pass_over(self.state, Member::Job(job));
+        match Obstacle::among_quotas(self.state, &self.state[job]) {
+            Some(_) => self.pass_over_alike(job),
+            None => self.look_past(job),
+        }
+    }
+
+    /// The same for the job and the rest of its cohort.
+    pub fn pass_over_alike(&mut self, key: JobKey) {
+        let job = &self.state[key];
+        if !job.is_broken()
+            && let Some(obstacle) =
+                Obstacle::among_quotas(self.state, job).or_else(|| self.lack_of_nodes(job))
+        {
+            self.pending.park(self.state, job, obstacle);
+        }
+        self.pending.skip(self.state, Member::Job(key));
+    }
+
+    /// If the job cannot go on without a class that has few nodes, and has just failed on them.
+    fn lack_of_nodes(&mut self, job: &Job) -> Option<Obstacle> {
+        let state = self.state;
+        let sorted = self.nodes.get(state);
+        // One that holds nodes has its try apart, so its class may not have failed.
+        let has_no_room = |class: &EquivalenceClass| {
+            let has_room = |&node: &NodeKey| class.grants.least_on_node.fits_in(&state[node].free);
+            sorted.few_for(state, class).is_some_and(|few| !few.iter().any(has_room))
+        };
+        let has_failed = |class: &ClassKey| {
+            !state[*class].labels.is_empty()
+                && (self.pending.unschedulable.fits_nowhere(*class)
+                    || job.has_reservation && has_no_room(&state[*class]))
+        };
+        let class = &state[job.asks.iter().map(|ask| ask.template.class).find(has_failed)?];
+        // One pod set may open nodes to another.
+        let is_needed = job.asks.len() == 1
+            || job.gangs().all(|gang| {
+                gang.iter().any(|it| it.class() == class.key)
+                    && state.bearing_on(&gang) == Bearing::None
+            });
+        self.pending.gates.watchers.watch(
+            state,
+            class,
+            &sorted.few_for(state, class).filter(|_| is_needed)?,
+        );
+        Some(Obstacle::Nodes(class.key))
     }
 
     /// Whether the policy holds back a waiting job, or a queue above it.
@@ -78,7 +132,7 @@ impl<'a> Ranking<'a> {
         self.rank_stale()?;
         for (member, owner) in self.pending.ranked_path(self.state, job).collect::<Vec<_>>() {
             self.rank_inside(owner)?;
-            if self.pending.entry(member).is_held {
+            if self.pending.entry(member).is_held() {
                 return Ok(true);
             }
         }
@@ -87,31 +141,44 @@ impl<'a> Ranking<'a> {
 
     /// Ranks all with whom the job, or a queue above it, competes.
     pub fn rank_rivals_of(&mut self, job: JobKey) -> Result<(), Fault> {
-        self.rank_stale()?;
-        let path: Vec<_> = self.pending.ranked_path(self.state, job).collect();
-        path.into_iter().try_for_each(|(_, owner)| self.rank_inside(owner))
+        self.rank_wholly(self.owners_above(job))
     }
 
     pub fn rank_all(&mut self) -> Result<(), Fault> {
+        self.rank_wholly(self.state.queues().keys().collect())
+    }
+
+    fn owners_above(&self, job: JobKey) -> Vec<QueueKey> {
+        self.pending.ranked_path(self.state, job).map(|(_, owner)| owner).collect()
+    }
+
+    /// Cohorts and all.
+    fn rank_wholly(&mut self, owners: Vec<QueueKey>) -> Result<(), Fault> {
         self.rank_stale()?;
-        self.state.queues().keys().try_for_each(|owner| self.rank_inside(owner))
+        for &owner in &owners {
+            self.pending.fold(self.state, owner);
+            self.pending.unfold(self.state, owner);
+        }
+        self.rank_stale()?;
+        owners.into_iter().try_for_each(|owner| self.rank_listed(owner))
     }
 
     /// Whether the policy puts one who waits below the queue, and is not held, ahead of whoever
     /// competes there for the job.
     pub fn is_behind_any_in(&mut self, queue: QueueKey, job: JobKey) -> Result<bool, Fault> {
-        self.rank_rivals_of(job)?;
+        self.rank_stale()?;
+        self.owners_above(job).into_iter().try_for_each(|owner| self.rank_inside(owner))?;
         let (state, pending) = (self.state, &*self.pending);
         // Under a flat policy the job alone is ranked, in the root's line.
         let path = || pending.ranked_path(state, job);
         let Some((side, owner)) = path().find(|it| it.1 == queue).or(path().next()) else {
             return Ok(false);
         };
-        let place = |member| Rank::new(&pending.entry(member).rank.place(), Arrival::default());
+        let place = |member| Rank::new(&pending.entry(member).rank().place(), Arrival::default());
         let is_rival = |member: Member| {
             let above =
                 state.parent_of(member).into_iter().flat_map(|it| state.queues().path_from(it));
-            !pending.entry(member).is_held && above.map(|it| it.id.key).contains(&queue)
+            !pending.entry(member).is_held() && above.map(|it| it.id.key).contains(&queue)
         };
         let first = pending.inside(owner).find(&|_, _| true, &mut |_, member| {
             Some(Member::at(member)).filter(|it| *it == side || is_rival(*it))
@@ -127,7 +194,7 @@ impl<'a> Ranking<'a> {
             return Ok(self.suppose(&[Supposed::of(member)])?[0]);
         };
         self.rank_inside(owner)?;
-        Ok(Rank::new(&self.pending.entry(member).rank.place(), Arrival::default()))
+        Ok(Rank::new(&self.pending.entry(member).rank().place(), Arrival::default()))
     }
 
     /// By the policy's places alone, with no tie broken by submission.
@@ -158,7 +225,7 @@ impl<'a> Ranking<'a> {
             QueueFilter::Headroom if !queue.max.is_empty() => {
                 let mut headroom = Bounds::default();
                 queue.quotas.iter().for_each(|&quota| state[quota].narrow_for_all(&mut headroom));
-                filter.room = filter.room.min(headroom.lanes());
+                filter.total = filter.total.min(headroom.lanes());
             }
             QueueFilter::Classes(of) => filter.classes &= of.get(&owner).unwrap_or(&0),
             QueueFilter::Only(is_open) if !is_open(owner) => return Ok(None),
@@ -167,11 +234,12 @@ impl<'a> Ranking<'a> {
         let inside = &self.pending.inside[owner];
         if inside.ranked_in != self.pending.round
             && inside.members.len() > 1
-            && !filter.admits(&inside.members.summary())
+            && !filter.admits(&self.pending.wants_in(owner))
         {
             return Ok(None);
         }
         self.rank_inside(owner)?;
+        self.pending.let_out(state, owner, &filter);
         let epoch = self.pending.unschedulable.epoch();
         while let Some(member) = self.pending.inside[owner].members.first(epoch, &mut |wants| {
             self.pending.walks.looks += 1;
@@ -179,7 +247,7 @@ impl<'a> Ranking<'a> {
         }) {
             let member = Member::at(member);
             let found = match member {
-                _ if self.pending.entry(member).is_held => {
+                _ if self.pending.entry(member).is_held() => {
                     self.pending.walks.met_hold = true;
                     None
                 }
@@ -189,7 +257,7 @@ impl<'a> Ranking<'a> {
             if found.is_some() {
                 return Ok(found);
             }
-            self.pending.pass_over(state, member);
+            self.pending.skip(state, member);
         }
         Ok(None)
     }
@@ -201,20 +269,23 @@ impl<'a> Ranking<'a> {
     fn rank_stale(&mut self) -> Result<(), Fault> {
         self.pending.walks.members.clear();
         while let Some(member) = self.pending.stale.pop() {
-            let entry = self.pending.entry_mut(member);
-            let is_due = std::mem::take(&mut entry.is_stale) && entry.wants.is_some();
+            let listing = self.pending.entry_mut(member).listing.as_mut();
+            let is_due = listing.is_some_and(|it| std::mem::take(&mut it.is_stale));
             let owner = self.pending.owner_of(self.state, member).filter(|_| is_due);
             let Some(owner) = owner else { continue };
             if !self.has_choice_in(owner) {
                 self.pending.inside[owner].ranked_in = 0;
             } else if self.pending.inside[owner].ranked_in == self.pending.round {
+                if let Member::Job(job) = member {
+                    self.pending.unpark(self.state, job);
+                }
                 self.pending.walks.members.push(member);
             }
         }
         self.ask_policy()?;
         for position in 0..self.pending.walks.members.len() {
             let member = self.pending.walks.members[position];
-            let old = self.pending.entry(member).rank;
+            let old = self.pending.entry(member).rank();
             let (rank, wants, item) = self.take_place(position);
             if let Some(owner) = self.pending.owner_of(self.state, member).filter(|_| rank != old) {
                 self.pending.inside[owner].members.replace(&old, rank, wants, item);
@@ -223,13 +294,22 @@ impl<'a> Ranking<'a> {
         Ok(())
     }
 
+    fn is_outdated(&self, owner: QueueKey) -> bool {
+        self.pending.inside[owner].ranked_in != self.pending.round
+            && self.has_choice_in(owner)
+            && self.pending.inside(owner).len() > 0
+    }
+
     fn rank_inside(&mut self, owner: QueueKey) -> Result<(), Fault> {
-        if self.pending.inside[owner].ranked_in == self.pending.round
-            || !self.has_choice_in(owner)
-            || self.pending.inside(owner).len() == 0
-        {
+        self.pending.fold(self.state, owner);
+        self.rank_listed(owner)
+    }
+
+    fn rank_listed(&mut self, owner: QueueKey) -> Result<(), Fault> {
+        if !self.is_outdated(owner) {
             return Ok(());
         }
+        self.pending.unpark_all(self.state, owner);
         let Pending { inside, walks, .. } = &mut *self.pending;
         walks.members.clear();
         inside[owner].members.for_each(|member| walks.members.push(Member::at(member)));
@@ -250,11 +330,11 @@ impl<'a> Ranking<'a> {
         let (member, place) = (walks.members[position], walks.places[position]);
         let words = place.hold.then(|| walks.said.get(&member).cloned()).flatten();
         let entry = self.pending.entry_mut(member);
-        entry.words = words;
-        let (presence, wants) =
-            entry.presence.zip(entry.wants).expect("only those who wait are ranked");
-        (entry.rank, entry.is_held) = (Rank::new(&place, presence.arrival), place.hold);
-        (entry.rank, wants, member.position())
+        let (presence, listing) =
+            entry.presence.zip(entry.listing.as_mut()).expect("only those who wait are ranked");
+        (listing.rank, listing.is_held, listing.words) =
+            (Rank::new(&place, presence.arrival), place.hold, words);
+        (listing.rank, listing.shown_wants(), member.position())
     }
 
     /// Turns `members` into checked `places`.

@@ -118,6 +118,11 @@ impl Scores {
         self.0.as_mut().is_some_and(|it| std::mem::take(&mut it.get_mut().has_refused))
     }
 
+    /// Whether it has ever refused a node, as it was or as it would be.
+    pub fn has_refused_any(&self) -> bool {
+        self.0.as_ref().is_some_and(|it| it.borrow().scoring.has_refused)
+    }
+
     pub fn branch_for(
         &self,
         Cluster { state, index }: Cluster<'_>,
@@ -212,6 +217,7 @@ impl Scores {
         let outcome = table.catch_up(cluster, asker, scoring).and_then(|()| read(table, scoring));
         (*places, *has_refused) =
             (*places + table.ranks.len() - before, *has_refused || table.refusals > 0);
+
         outcome.map_err(|fault| installed.fail(fault)).ok()
     }
 }
@@ -255,10 +261,7 @@ impl Table {
         }
         let mut nodes: Vec<NodeKey> =
             match std::mem::replace(&mut self.as_of, state.changes().now()) {
-                Stamp::DAWN => sorted.few_for(state, class).map_or_else(
-                    || state.nodes().iter().map(|it| it.id.key).collect(),
-                    |few| few.to_vec(),
-                ),
+                Stamp::DAWN => sorted.nodes_for(state, class),
                 since => {
                     state.changes().nodes.since(since).inspect(|&node| self.strike(node)).collect()
                 }

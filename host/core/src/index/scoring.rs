@@ -56,12 +56,23 @@ pub struct Scoring {
     /// By profile and preference.
     answers: FxHashMap<(Kin, Branch), FxHashMap<(u32, u32), Answer>>,
     answered: usize,
+    pub has_refused: bool,
 }
 
 impl Scoring {
     pub fn new(policy: Box<dyn Scorer>) -> Self {
         let (reads, noted, profiles, present, kindred, answers, answered) = Default::default();
-        Self { policy, reads, noted, profiles, present, kindred, answers, answered }
+        Self {
+            policy,
+            reads,
+            noted,
+            profiles,
+            present,
+            kindred,
+            answers,
+            answered,
+            has_refused: false,
+        }
     }
 
     pub fn forget(&mut self) {
@@ -121,6 +132,7 @@ impl Scoring {
                     .and_then(|it| check_scores(&it, facts.len()).map(|()| it));
                 let scores = scores
                     .map_err(|cause| Fault::of(Slot::Placement, self.policy.manifest(), cause))?;
+                self.has_refused |= scores.contains(&None);
                 known.extend(
                     unknown.iter().zip(scores).map(|(it, score)| (it.0, score.map(sortable))),
                 );

@@ -4,9 +4,12 @@
 //! nodes that changed, and borrowers on other terms. A node that cannot be cleared is not looked at
 //! again until one of those touches it, and one that can is planned once in a pass.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Harms, Index};
+use super::{Clearances, Harms, Index};
 use crate::laws::{Borrower, Preemptor, PrunedTree, Rights, Victim};
 use crate::model::{Amounts, ClassKey, Key, NodeKey, NodeSet, QueueKey, sortable};
 use crate::policy::Harm;
@@ -91,6 +94,12 @@ pub struct Search {
     pub planned: FxHashMap<NodeKey, Option<(Score, u32)>>,
     /// Those that have no plan for a lone task whatever the policy says, but might for a gang.
     pub barren: FxHashSet<NodeKey>,
+    /// The plans, some of which are gone or have changed since.
+    cheapest: BinaryHeap<Reverse<(Score, u32, NodeKey)>>,
+    /// Among them are all checked nodes that have room for a task with no further eviction.
+    pub roomy: FxHashSet<NodeKey>,
+    /// Kept once a gang has had no plan.
+    pub clearances: Option<Clearances>,
 }
 
 #[derive(Default)]
@@ -98,7 +107,7 @@ pub struct Searches(FxHashMap<Kind, Search>);
 
 impl Index for Searches {
     fn catch_up(&mut self, state: &State, since: Stamp) {
-        if state.changes().any_since(since, &[Topic::Layout, Topic::Queues]) {
+        if state.changes().any_since(since, &[Topic::Suitability, Topic::Queues, Topic::NewNode]) {
             self.0.clear();
         }
     }
@@ -156,7 +165,45 @@ impl Search {
             planned: FxHashMap::default(),
             barren: FxHashSet::default(),
             firm_nodes: Vec::new(),
+            cheapest: BinaryHeap::new(),
+            roomy: FxHashSet::default(),
+            clearances: None,
         }
+    }
+
+    pub fn note_plan(&mut self, node: NodeKey, plan: Option<(Score, u32)>) {
+        self.planned.insert(node, plan);
+        self.cheapest.extend(plan.map(|(score, name)| Reverse((score, name, node))));
+    }
+
+    /// The node with the lowest score, and then the first name.
+    pub fn cheapest(&mut self) -> Option<NodeKey> {
+        let is_current = |Reverse((score, name, node)): &Reverse<(Score, u32, NodeKey)>| {
+            self.planned.get(node) == Some(&Some((*score, *name)))
+        };
+        if self.cheapest.len() > 4 * self.planned.len() {
+            let all = self
+                .planned
+                .iter()
+                .filter_map(|(&node, plan)| plan.map(|(score, name)| Reverse((score, name, node))));
+            self.cheapest = all.collect();
+        }
+        while self.cheapest.peek().is_some_and(|it| !is_current(it)) {
+            self.cheapest.pop();
+        }
+        self.cheapest.peek().map(|Reverse((.., node))| *node)
+    }
+
+    /// From now on.
+    pub fn keep_clearances(&mut self) {
+        self.clearances.get_or_insert_with(|| {
+            let mut hopeful = self.unchecked.clone();
+            self.planned
+                .keys()
+                .chain(&self.barren)
+                .for_each(|it| hopeful.grow_and_insert(it.position() as usize));
+            Clearances::of(hopeful)
+        });
     }
 
     fn catch_up(&mut self, state: &State, harms: &Harms, tree: PrunedTree) {
@@ -166,29 +213,38 @@ impl Search {
         if std::mem::replace(&mut self.round, harms.round) != harms.round
             || changes.any_since(since, &[Topic::Plans, Topic::Openings])
         {
-            unchecked.extend(self.planned.drain().map(|(node, _)| node));
+            self.cheapest.clear();
+            self.planned
+                .drain()
+                .for_each(|(node, _)| self.unchecked.grow_and_insert(node.position() as usize));
         }
-        unchecked.extend(changes.nodes.since(since).filter(|&it| state.nodes().get(it).is_some()));
+        unchecked.extend(changes.nodes.since(since));
 
         let old = std::mem::replace(&mut self.tree, tree);
         let is_unchanged = |new: &&Borrower| {
             old.position(new.leaf)
                 .is_some_and(|old_at| self.treats_alike((&old, &old[old_at]), new))
-                && changes.terms.last_change(new.leaf) <= since
                 && (self.planned.is_empty() || !harms.has_moved(state, new.leaf, since))
         };
         // A borrower that is gone can spoil a plan, but can give no hope.
-        let is_missed =
-            |old: &&Borrower| !self.planned.is_empty() && self.tree.position(old.leaf).is_none();
+        let is_missed = |old: &&Borrower| {
+            (self.clearances.is_some() || !self.planned.is_empty())
+                && self.tree.position(old.leaf).is_none()
+        };
         let changed = self.tree.borrowers.iter().filter(|new| !is_unchanged(new));
         for borrower in changed.chain(old.borrowers.iter().filter(is_missed)) {
             unchecked.extend(state.tasks_in(borrower.leaf).map(|it| state[it].assignment().node));
+        }
+        for gang in changes.gangs.since(since).filter_map(|job| state.jobs().get(job)) {
+            let tasks = gang.placed.iter().take_while(|_| self.tree.position(gang.queue).is_some());
+            unchecked.extend(tasks.map(|&it| state[it].assignment().node));
         }
         unchecked.into_iter().for_each(|node| self.doubt(node));
     }
 
     fn doubt(&mut self, node: NodeKey) {
         let position = node.position() as usize;
+        self.clearances.iter_mut().for_each(|it| it.doubt(node));
         self.unchecked.grow(position + 1);
         if !(self.unchecked.put(position) || self.planned.is_empty() && self.barren.is_empty()) {
             _ = (self.planned.remove(&node), self.barren.remove(&node));

@@ -2,15 +2,13 @@
 
 use rustc_hash::FxHashSet;
 
-use super::ClassMask;
+use super::pre_filter::{ASLEEP, ClassMask, OVER_QUOTA};
 use super::tree::Epoch;
 use crate::model::{ClassKey, Column, JobKey, Key, PodSet};
 use crate::state::{Stamp, State};
 
-const MASK_BITS: usize = ClassMask::BITS as usize - 1;
-
-/// The last bit, which stands for all classes that are asleep.
-const ASLEEP: ClassMask = 1 << MASK_BITS;
+const AWAKE: ClassMask = !(ASLEEP | OVER_QUOTA);
+const MASK_BITS: usize = AWAKE.count_ones() as usize;
 
 fn bit_of(class: ClassKey) -> usize {
     class.position() as usize % MASK_BITS
@@ -20,6 +18,7 @@ fn bit_of(class: ClassKey) -> usize {
 struct Entry {
     serial: Option<u64>,
     is_waited_for: bool,
+    is_scarce: bool,
     /// The epoch in which this many of it last failed to fit together.
     failed: (Epoch, u32),
     /// While it is asleep, the jobs that have waited for it meanwhile.
@@ -47,7 +46,7 @@ impl Default for Unschedulable {
             epoch: 1,
             waiting: [0; MASK_BITS],
             blocked: [0; MASK_BITS],
-            open: !ASLEEP,
+            open: AWAKE,
             checked: Default::default(),
         }
     }
@@ -59,7 +58,7 @@ impl Unschedulable {
     }
 
     pub fn begin_epoch(&mut self) {
-        (self.epoch, self.blocked, self.open) = (self.epoch + 1, [0; MASK_BITS], !ASLEEP);
+        (self.epoch, self.blocked, self.open) = (self.epoch + 1, [0; MASK_BITS], AWAKE);
     }
 
     /// The classes that may still fit somewhere in this epoch.
@@ -67,7 +66,12 @@ impl Unschedulable {
         self.open
     }
 
-    pub fn mask_of(&self, class: ClassKey) -> ClassMask {
+    /// For a walk that must meet every job that waits for the class.
+    pub fn any_mask_of(class: ClassKey) -> ClassMask {
+        ASLEEP | 1 << bit_of(class)
+    }
+
+    pub(super) fn mask_of(&self, class: ClassKey) -> ClassMask {
         if self.is_asleep(class) { ASLEEP } else { 1 << bit_of(class) }
     }
 
@@ -94,12 +98,26 @@ impl Unschedulable {
         epoch == self.epoch && count <= set.count
     }
 
+    pub fn fits_nowhere(&self, class: ClassKey) -> bool {
+        self.classes[class].failed == (self.epoch, 1)
+    }
+
+    /// Whether a gang of it has failed, in any epoch, since one last started.
+    pub fn is_scarce(&self, class: ClassKey) -> bool {
+        self.classes[class].is_scarce
+    }
+
+    pub fn note_start(&mut self, class: ClassKey) {
+        self.classes[class].is_scarce = false;
+    }
+
     /// Notes that so many tasks of a waiting class do not fit together, whoever asks.
     pub fn fail(&mut self, set: PodSet) {
         if self.has_failed(set) {
             return;
         }
         self.classes[set.class()].failed = (self.epoch, set.count);
+        self.classes[set.class()].is_scarce = true;
         if set.count == 1 && !self.is_asleep(set.class()) {
             let bit = bit_of(set.class());
             self.blocked[bit] += 1;

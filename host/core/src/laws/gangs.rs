@@ -23,6 +23,7 @@ pub struct RunningGang {
     /// Oldest first.
     pub tasks: Vec<TaskKey>,
     pub charge: Amounts,
+    pub on_nodes: Amounts,
     /// Any of a set's tasks may go, but these are the ones that go first when the gang goes whole.
     pub spares: Vec<TaskKey>,
     pub spare_counts: FxHashMap<SetKey, u32>,
@@ -42,6 +43,7 @@ impl RunningGang {
         gang.tasks.sort_unstable_by_key(|&task| state[task].id);
         for task in gang.tasks.iter().map(|&task| &state[task]) {
             gang.charge.add(&task.assignment().grant.charge);
+            gang.on_nodes.add(&task.assignment().grant.on_node);
             gang.highest_priority = gang.highest_priority.max(task.template.priority);
             gang.opt_outs += u32::from(!task.preemptible);
             gang.has_protected |= task.is_protected;

@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::gangs::RunningGang;
-use crate::model::{Amounts, BudgetKey, Member, QueueKey, TaskKey};
-use crate::state::{State, Task};
+use crate::model::{Amounts, Assignment, BudgetKey, JobKey, Member, NodeKey, QueueKey, TaskKey};
+use crate::state::{Job, State, Task};
 
 /// So many victims that are alike.
 pub struct Holding {
@@ -14,45 +14,70 @@ pub struct Holding {
     pub count: i64,
 }
 
-pub fn holdings_of(state: &State, leaf: QueueKey) -> Vec<Holding> {
-    let (mut tally, mut allowance) = (Tally::default(), Allowance::default());
+/// Shows `count` each victim of the leaf: its charge, its priority, and whether it counts.
+pub fn each_holding(
+    state: &State,
+    leaf: QueueKey,
+    mut count: impl FnMut(Source, &Amounts, i32, bool),
+) {
+    let mut allowance = Allowance::default();
     let jobs = state[leaf].active.iter().filter_map(|member| match *member {
         Member::Job(job) => Some(&state[job]),
         Member::Queue(_) => None,
     });
     for job in jobs.filter(|job| job.placed.len() > job.leaving as usize) {
-        if !job.is_gang() {
-            for &task in job.placed.iter().filter(|&&task| !state[task].is_leaving()) {
-                tally.add_task(&state[task], allowance.covers(state, &[task]));
-            }
-        } else if job.nominated == 0 {
-            let gang = RunningGang::of(state, job.id.key);
-            let (spares, core): (Vec<TaskKey>, Vec<TaskKey>) = {
-                let spares: FxHashSet<TaskKey> = gang.spares.iter().copied().collect();
-                gang.tasks.iter().partition(|task| spares.contains(task))
-            };
-            let mut spares_go = true;
-            for task in spares {
-                let goes = allowance.covers(state, &[task]);
-                tally.add_task(&state[task], goes);
-                spares_go &= goes;
-            }
-            let alike = core.iter().map(|&task| &state[task]).filter(|task| gang.can_spare(task));
-            alike.for_each(|task| tally.add_task(task, false));
-            let goes = spares_go && allowance.covers(state, &core);
-            tally.add(&gang.core_charge, gang.highest_priority, goes);
+        if job.is_gang() {
+            let source = Source::Gang(job.id.key);
+            allowance.each_of_gang(state, job, |charge, priority, counts| {
+                count(source, charge, priority, counts)
+            });
+            continue;
+        }
+        for task in job.placed.iter().map(|&task| &state[task]).filter(|it| !it.is_leaving()) {
+            let (Assignment { node, grant }, counts) =
+                (task.assignment(), allowance.covers(state, &[task.id.key]));
+            count(Source::Node(*node), &grant.charge, task.template.priority, counts);
         }
     }
-    tally.holdings
 }
 
 /// What has been spent of each disruption budget.
 #[derive(Default)]
-struct Allowance(FxHashMap<BudgetKey, u32>);
+pub struct Allowance(FxHashMap<BudgetKey, u32>);
 
 impl Allowance {
+    /// Its spares, and the rest as one.
+    pub fn each_of_gang(
+        &mut self,
+        state: &State,
+        job: &Job,
+        mut count: impl FnMut(&Amounts, i32, bool),
+    ) {
+        if job.nominated > 0 || job.placed.len() == job.leaving as usize {
+            return;
+        }
+        let gang = RunningGang::of(state, job.id.key);
+        let (spares, core): (Vec<TaskKey>, Vec<TaskKey>) = {
+            let spares: FxHashSet<TaskKey> = gang.spares.iter().copied().collect();
+            gang.tasks.iter().partition(|task| spares.contains(task))
+        };
+        let mut count_task = |task: &Task, counts| {
+            count(&task.assignment().grant.charge, task.template.priority, counts)
+        };
+        let mut spares_go = true;
+        for task in spares {
+            let goes = self.covers(state, &[task]);
+            count_task(&state[task], goes);
+            spares_go &= goes;
+        }
+        let alike = core.iter().map(|&task| &state[task]).filter(|task| gang.can_spare(task));
+        alike.for_each(|task| count_task(task, false));
+        let goes = spares_go && self.covers(state, &core);
+        count(&gang.core_charge, gang.highest_priority, goes);
+    }
+
     /// Whether the tasks could go too.
-    fn covers(&mut self, state: &State, tasks: &[TaskKey]) -> bool {
+    pub fn covers(&mut self, state: &State, tasks: &[TaskKey]) -> bool {
         let budgets = || tasks.iter().filter_map(|&task| state[task].budget);
         budgets().for_each(|budget| *self.0.entry(budget).or_default() += 1);
         let may_go =
@@ -63,26 +88,9 @@ impl Allowance {
     }
 }
 
-#[derive(Default)]
-struct Tally {
-    holdings: Vec<Holding>,
-    positions: FxHashMap<(Amounts, i32), usize>,
-    /// Like tends to follow like.
-    last: usize,
-}
-
-impl Tally {
-    fn add_task(&mut self, task: &Task, counts: bool) {
-        self.add(&task.assignment().grant.charge, task.template.priority, counts);
-    }
-    fn add(&mut self, charge: &Amounts, priority: i32, counts: bool) {
-        let is_alike = |it: &Holding| it.priority == priority && it.charge == *charge;
-        if !self.holdings.get(self.last).is_some_and(is_alike) {
-            self.last = *self.positions.entry((charge.clone(), priority)).or_insert_with(|| {
-                self.holdings.push(Holding { charge: charge.clone(), priority, count: 0 });
-                self.holdings.len() - 1
-            });
-        }
-        self.holdings[self.last].count += i64::from(counts);
-    }
+/// Where a change to a victim shows: on a lone task's node, or in its gang.
+#[derive(Clone, Copy)]
+pub enum Source {
+    Node(NodeKey),
+    Gang(JobKey),
 }

@@ -16,7 +16,7 @@ mod victim;
 pub use exposure::{Exposure, Lot};
 pub use floor::Floor;
 pub use gangs::Gangs;
-pub use holdings::{Holding, holdings_of};
+pub use holdings::{Allowance, Holding, Source, each_holding};
 pub use need::{Need, Offer};
 pub use preemptor::{Preemptor, Rights, delay_ends, due};
 pub use selection::{Choice, Guarantees, Selection};

@@ -159,7 +159,7 @@ impl Preemptor {
     pub fn overrides_a_reservation(&self, state: &State, layout: &[PodSetAssignment]) -> bool {
         let Some(job) = self.job else { return false };
         let is_in_the_way = |held: &Reservation| {
-            layout.iter().any(|it| held.holds(it.node()))
+            layout.iter().any(|it| state[it.node()].holder == Some(held.job))
                 || state.quotas_of(job).any(|it| it.holds.iter().any(|hold| hold.job == held.job))
         };
         state
@@ -170,7 +170,7 @@ impl Preemptor {
 
     /// What it may have of a node once evictions under way are done.
     pub fn room_on(&self, node: &Node, resource: Resource) -> Amount {
-        let is_firm = node.is_reserved && self.firm_nodes.binary_search(&node.id.key).is_ok();
+        let is_firm = node.is_reserved() && self.firm_nodes.binary_search(&node.id.key).is_ok();
         let firm = if is_firm { node.reserved.get(resource) } else { 0 };
         beside(node.prospect_of(resource), firm)
     }

@@ -155,6 +155,27 @@ impl PrunedTree {
             .unwrap_or(Amount::MAX)
     }
 
+    /// The same for any victims of the leaf.
+    pub fn most_victims_of(
+        &self,
+        state: &State,
+        leaves: &impl Leaves,
+        borrower: &Borrower,
+    ) -> Amount {
+        let Terms { outranked, ref devices, .. } = borrower.terms;
+        let Some(floor) = self.floors_of(borrower).next().filter(|_| outranked == NOBODY) else {
+            return Amount::MAX;
+        };
+        let might_go = leaves
+            .holdings(state, borrower.leaf)
+            .iter()
+            .filter(|it| self.might_give(borrower, &it.charge, it.priority));
+        might_go
+            .map(|it| floor.most_victims_like(&it.charge, devices).unwrap_or(Amount::MAX))
+            .max()
+            .unwrap_or(0)
+    }
+
     fn add(&mut self, state: &State, leaves: &impl Leaves, leaf: QueueKey, mut terms: Terms) {
         let judged = state.queues().path_from(leaf).take_while(|it| it.depth > terms.shared);
         let mut floors = SmallVec::new();

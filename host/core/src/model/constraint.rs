@@ -29,6 +29,11 @@ pub trait Constraint: Send {
         self.filter(request, node)
     }
 
+    /// What both filters go by for this request, so that their answers can be kept.
+    fn bearing(&self, _request: &Request) -> Bearing {
+        Bearing::Unknown
+    }
+
     /// Why `suits` or `filter` refuses the node, in a few words, for explanations.
     fn objection(&self, request: &Request, node: NodeId, spec: &NodeSpec) -> Option<&'static str> {
         let consents = self.suits(request, node, spec) && self.filter(request, node);
@@ -57,6 +62,26 @@ pub trait Constraint: Send {
 
     fn removed(&mut self, _request: &Request, _node: NodeId) -> QueueingHint {
         QueueingHint::ThisNode
+    }
+}
+
+/// How the tasks placed now bear on a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bearing {
+    /// They keep it off no node.
+    None,
+    /// While this stays the same, so does the answer for each node that has not changed.
+    Digest(u64),
+    Unknown,
+}
+
+impl Bearing {
+    pub fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::None, only) | (only, Self::None) => only,
+            (Self::Digest(a), Self::Digest(b)) => Self::Digest(a.rotate_left(1).wrapping_add(b)),
+            _ => Self::Unknown,
+        }
     }
 }
 

@@ -23,7 +23,9 @@ macro_rules! keys {
     )*};
 }
 
-keys!(QueueKey, JobKey, TaskKey, NodeKey, ClassKey, QuotaKey, BudgetKey, LayerKey);
+keys!(
+    QueueKey, JobKey, TaskKey, NodeKey, ClassKey, QuotaKey, BudgetKey, LayerKey, BandKey, CohortKey
+);
 
 pub(crate) const ROOT: QueueKey = QueueKey(0);
 

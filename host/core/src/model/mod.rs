@@ -22,7 +22,8 @@ pub(crate) use clock::{Clock, Moment};
 pub(crate) use gang::{Assignment, Assignments, Gang, Grant, PodSet, PodSetAssignment, Template};
 pub use ids::Id;
 pub(crate) use ids::{
-    BudgetKey, ClassKey, JobKey, LayerKey, Member, NodeKey, QueueKey, QuotaKey, ROOT, TaskKey,
+    BandKey, BudgetKey, ClassKey, CohortKey, JobKey, LayerKey, Member, NodeKey, QueueKey, QuotaKey,
+    ROOT, TaskKey,
 };
 pub(crate) use order::{Arrival, sortable};
 pub(crate) use public::*;
@@ -33,7 +34,7 @@ pub(crate) use table::{Column, Key, Table};
 pub(crate) use within::{Domain, NodeSet, Within};
 
 pub mod public {
-    pub use super::constraint::{Constraint, QueueingHint, Ties};
+    pub use super::constraint::{Bearing, Constraint, QueueingHint, Ties};
     pub use super::error::Error;
     pub use super::history::{History, LedgerRecord, LedgerRole, StoredLedger, Sums, UsageRecord};
     pub use super::ids::{BudgetId, JobId, NodeId, QueueId, TaskId};

@@ -68,6 +68,7 @@ impl<K: Key, T> IndexMut<K> for Table<K, T> {
 }
 
 /// Something more about each row of a table. It grows when it is written to.
+#[derive(Clone)]
 pub(crate) struct Column<K, T>(Vec<T>, PhantomData<K>);
 
 impl<K, T> Default for Column<K, T> {

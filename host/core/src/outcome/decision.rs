@@ -110,7 +110,7 @@ pub struct Rejection {
     pub name: Arc<str>,
     pub refusal: Refusal,
     /// Why it had not started.
-    pub obstacle: Option<WaitReason>,
+    pub obstacle: Option<Box<WaitReason>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,9 +1,27 @@
 //! The order in which running tasks are expected to end.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 
-use crate::model::{Assignment, JobKey, Millis, TaskId};
+use crate::index::Cluster;
+use crate::model::{Assignment, JobKey, Millis, PodSet, TaskId};
 use crate::state::{State, Task, UNFORESEEN};
+
+type Timeline = BTreeSet<(Millis, TaskId)>;
+
+/// The part of the timeline that can matter to a gang, if only a few nodes suit it.
+pub fn near(cluster: Cluster<'_>, (job, gang): (JobKey, &[PodSet])) -> Option<Timeline> {
+    let (state, sorted, mut near) = (cluster.state, cluster.sorted_nodes(), Timeline::new());
+    for set in gang {
+        // A task anywhere may bring quota of a flavor.
+        let few =
+            sorted.few_for(state, &state[set.class()]).filter(|_| !state.caps_flavors_of(job))?;
+        let tasks = few.iter().flat_map(|&node| &state[node].tasks).map(|&task| &state[task]);
+        near.extend(tasks.map(|task| (task.allocation().ends, task.id)));
+    }
+    Some(near)
+}
 
 /// With when each should end, by its estimate. Those that have none come last.
 pub fn by_estimate(state: &State) -> impl Iterator<Item = (Millis, TaskId)> {
@@ -11,8 +29,8 @@ pub fn by_estimate(state: &State) -> impl Iterator<Item = (Millis, TaskId)> {
 }
 
 /// With each one's [`likely_wait`].
-pub fn by_likelihood(state: &State) -> impl Iterator<Item = (Millis, TaskId)> {
-    let (timeline, now) = (state.timeline(), state.now().min(UNFORESEEN));
+pub fn by_likelihood(state: &State, timeline: &Timeline) -> impl Iterator<Item = (Millis, TaskId)> {
+    let now = state.now().min(UNFORESEEN);
     let wait = |&(ends, task): &(Millis, TaskId)| (likely_wait(state, ends), task);
     let [now, unforeseen] = [now, UNFORESEEN].map(|time| (time, TaskId::FIRST));
     let sooner = |a: &(Millis, TaskId), b: &(Millis, TaskId)| a.0 <= b.0;

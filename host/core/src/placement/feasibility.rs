@@ -6,7 +6,7 @@ use super::filter::{self, Rules};
 use super::{Level, Reach, Rooms, candidates, endings, flavors};
 use crate::arrangement::Verdict;
 use crate::index::{Among, Cluster};
-use crate::model::{Bounds, Grant, JobKey, NodeKey, PodSet, Space};
+use crate::model::{Bearing, Bounds, ClassKey, Grant, JobKey, NodeKey, PodSet, Space};
 use crate::state::{Node, State, reservations};
 
 /// Whether each pod set, taken alone, fits in the free room.
@@ -21,6 +21,33 @@ pub fn has_room_for(cluster: Cluster<'_>, gang: &[PodSet]) -> bool {
     })
 }
 
+/// At least as many tasks of the class as have room now in one of its required domains. So many
+/// `more` count in the domain of that node.
+pub fn free_places(
+    cluster @ Cluster { state, index }: Cluster<'_>,
+    class: ClassKey,
+    more: Option<(NodeKey, u64)>,
+) -> u64 {
+    let class = &state[class];
+    let label = class.request.topology.as_ref().and_then(|it| it.required.as_ref());
+    if let Some(few) = cluster.sorted_nodes().few_for(state, class).filter(|_| label.is_none()) {
+        let places = |node: &Node| {
+            let grant = filter::fitting(state, class, node, &node.free, Rules::Lasting);
+            grant.filter(|_| node.online).map_or(0, |it| it.on_node.times_in(&node.free))
+        };
+        return few
+            .iter()
+            .map(|&it| places(&state[it]))
+            .fold(more.map_or(0, |it| it.1), u64::saturating_add);
+    }
+    let partition =
+        index.partitions.get(state).by(state, label.map(std::slice::from_ref).unwrap_or_default());
+    let sums = index.domain_slots.get(state).of(state, class, &partition);
+    let own = more
+        .and_then(|(node, more)| Some(sums[partition.position_of(node)?].all.saturating_add(more)));
+    sums.iter().map(|it| it.all).chain(own).max().unwrap_or(0)
+}
+
 /// Whether the gang could start now, on a flavor that its quotas could ever allow, its topology and
 /// the placement policy allowing.
 pub fn has_room_in_reach(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> bool {
@@ -30,6 +57,14 @@ pub fn has_room_in_reach(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> 
         reach.is_anywhere()
             || fits(cluster, &reach, &|it| it.online.then(|| it.free.clone())) == Verdict::Found(())
     }
+}
+
+/// Whether all that keeps any of the gang's tasks off a node is what the node lacks.
+pub fn is_plain(state: &State, gang: &[PodSet]) -> bool {
+    let is_whole = |set: &PodSet| {
+        !state[set.class()].grants.by_kind.iter().flatten().any(|it| it.on_node.has_fractions())
+    };
+    matches!(gang, [set] if is_whole(set)) && state.bearing_on(gang) == Bearing::None
 }
 
 /// Whether the gang is within all its quotas, and would fit if enough tasks ended.
@@ -77,14 +112,52 @@ pub fn fits_in_time(cluster: Cluster<'_>, job: JobKey, gang: &[PodSet]) -> bool 
     let (state, mut kept) = (cluster.state, FxHashMap::<NodeKey, Space>::default());
     endings::kept_by(state, job)
         .for_each(|it| kept.entry(it.node).or_default().add(&it.grant.on_node));
+    let reach = Reach::ever(cluster, job, gang);
+    if kept.is_empty() {
+        return gang.len() == 1 && !state.constraints().may_filter() && reach.is_anywhere()
+            || fits_drained_cluster(cluster, &reach) == Verdict::Found(());
+    }
     let room_on = |node: &Node| {
         let mut room = node.online.then(|| node.ceiling())?;
         kept.get(&node.id.key).into_iter().for_each(|kept| room.subtract(kept));
         Some(room)
     };
-    let reach = Reach::ever(cluster, job, gang);
-    gang.len() == 1 && kept.is_empty() && !state.constraints().may_filter() && reach.is_anywhere()
-        || would_fit(cluster, &reach, &room_on) == Verdict::Found(())
+    would_fit(cluster, &reach, &room_on) == Verdict::Found(())
+}
+
+/// Whether it would fit if the online nodes ran nothing but their residents, though the
+/// constraints' filters stood as they do.
+pub fn fits_drained_cluster(
+    cluster @ Cluster { state, index }: Cluster<'_>,
+    reach: &Reach,
+) -> Verdict<()> {
+    if let (&[set @ PodSet { count: 1, .. }], true) = (&*reach.sets, reach.is_anywhere()) {
+        let class = &state[set.class()];
+        let fits = |node: &Node| {
+            node.online
+                && filter::fitting(state, class, node, &node.ceiling(), Rules::All).is_some()
+        };
+        let search =
+            || index.best_cases.get(state).of_task((state, &cluster.sorted_nodes()), class, fits);
+        return if state.constraints().looking_ahead(search) {
+            Verdict::Found(())
+        } else {
+            Verdict::Impossible
+        };
+    }
+    let work_out = || would_fit(cluster, reach, &|node| node.online.then(|| node.ceiling()));
+    best_case(cluster, reach, (Among::Online, Rules::All), work_out)
+}
+
+/// Keeps the answer, unless it is for one job alone.
+fn best_case(
+    Cluster { state, index }: Cluster<'_>,
+    reach: &Reach,
+    (among, rules): (Among, Rules),
+    work_out: impl FnOnce() -> Verdict<()>,
+) -> Verdict<()> {
+    let Some(case) = reach.case(state, among, rules) else { return work_out() };
+    index.best_cases.get(state).of_gang(state, (&reach.sets, case), work_out)
 }
 
 /// Whether it would fit if the nodes ran nothing but their residents.
@@ -96,7 +169,8 @@ pub fn fits_empty_cluster(cluster: Cluster<'_>, reach: &Reach, among: Among) -> 
         return Verdict::Found(());
     }
     let room_on = |node: &Node| among.includes(node).then(|| node.ceiling());
-    reach.arrange(cluster, Level::Required, &room_on, Rules::Lasting).map(drop)
+    let work_out = || reach.arrange(cluster, Level::Required, &room_on, Rules::Lasting).map(drop);
+    best_case(cluster, reach, (among, Rules::Lasting), work_out)
 }
 
 /// Whether it fits in that room, with the constraints' filters as they stand.

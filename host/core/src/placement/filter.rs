@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::devices::singly;
 use crate::model::{Assignments, Grant, PodSetAssignment, Space};
-use crate::state::{EquivalenceClass, Node, State};
+use crate::state::{EquivalenceClass, Node, Reservation, State};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rules {
@@ -21,6 +21,12 @@ pub fn suitable<'a>(
     node: &Node,
 ) -> Option<&'a Arc<Grant>> {
     class.grant_on(node).filter(|_| state.constraints().suits(&class.request, node.id, &node.spec))
+}
+
+pub fn is_unsuited(state: &State, held: &Reservation) -> bool {
+    held.assignments
+        .iter()
+        .any(|it| suitable(state, &state[it.set.class()], &state[it.node()]).is_none())
 }
 
 /// The class's grant on a node, if that fits in `room` and the rules agree.

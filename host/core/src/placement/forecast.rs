@@ -12,6 +12,9 @@ use crate::state::{Node, State};
 
 type Ending = (Millis, TaskId);
 
+/// A small gang seldom needs more, and then the rest are not looked at.
+const FEW_ENDINGS: usize = 3;
+
 /// When and where a gang that is blocked will fit.
 pub struct Forecast {
     pub assignments: Assignments,
@@ -59,7 +62,7 @@ impl Forecast {
         let reach = Reach::later(cluster, job, gang, flavors::left_now(state, job, gang));
         let awaits_quota = purpose == Purpose::NodesOrQuota
             && flavors::may_bind(state, gang, &reach.within.flavors);
-        let is_open = &|node: &Node| node.online && !node.is_reserved && is_open(node);
+        let is_open = &|node: &Node| node.online && !node.is_reserved() && is_open(node);
         let endings = endings.filter(|(_, task)| {
             let task = &state[task.key];
             (awaits_quota || is_open(&state[task.assignment().node]))
@@ -68,7 +71,7 @@ impl Forecast {
         let mut search =
             Bisection { cluster, reach, is_open, quotas_of: awaits_quota.then_some((job, gang)) };
         if awaits_quota || search.reach.domains.is_some() {
-            return search.with_preference(endings.collect(), purpose);
+            return search.with_preference(endings, purpose);
         }
         let (sets, within) = (&search.reach.sets, search.reach.within.clone());
         let mut room = InTime {
@@ -107,11 +110,20 @@ impl Forecast {
 }
 
 impl Bisection<'_> {
-    fn with_preference(&mut self, mut endings: Vec<Ending>, purpose: Purpose) -> Option<Forecast> {
-        let soonest = self.soonest(Level::Required, endings.clone())?;
+    fn with_preference(
+        &mut self,
+        mut later: impl Iterator<Item = Ending>,
+        purpose: Purpose,
+    ) -> Option<Forecast> {
+        let mut endings: Vec<Ending> = later.by_ref().take(FEW_ENDINGS).collect();
         if self.reach.label(Level::Preferred).is_none() {
-            return Some(soonest);
+            return self.soonest(Level::Required, endings.clone()).or_else(|| {
+                endings.extend(later);
+                (endings.len() > FEW_ENDINGS).then(|| self.soonest(Level::Required, endings))?
+            });
         }
+        endings.extend(later);
+        let soonest = self.soonest(Level::Required, endings.clone())?;
         let stretch = if purpose == Purpose::Window { 1 } else { 2 };
         let latest = soonest.endings.last().map(|&(at, _)| at.saturating_mul(stretch));
         endings.retain(|&(at, _)| Some(at) <= latest);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::candidates::Anywhere;
 use super::shortlist::Shortlist;
-use super::{Pace, Room, Window, devices, filter, flavors, preferred};
+use super::{Pace, Room, Rules, Window, devices, filter, flavors, preferred};
 use crate::index::{Cluster, Found, Indexes, Sieve};
 use crate::model::*;
 use crate::policy::Branch;
@@ -88,7 +88,7 @@ impl<'a, 't> Free<'a, 't> {
         let is_refused =
             |branch| self.index.scores.rank_of(cluster, (class, branch), *node).is_none();
         (grant.on_node.fits_in(&self.tx[*node].free)
-            && self.allowance.admits(&template, &self.tx[*node], grant)
+            && self.allowance.admits(self.tx, &template, &self.tx[*node], grant)
             && !self.branch.is_some_and(is_refused))
         .then_some(*node)
     }
@@ -104,7 +104,7 @@ impl<'a, 't> Free<'a, 't> {
             tier.flavor_slots(grant) > 0 && self.allowance.within.flavor_slots(grant) > 0
         };
         let accepts = |node: &Node, grant: &Grant| {
-            is_open(grant) && self.allowance.admits(&template, node, grant)
+            is_open(grant) && self.allowance.admits(self.tx, &template, node, grant)
         };
         if let Some(nodes) = self.allowance.within.domain_of(class.key) {
             self.shortlist.take_if(|known| known.class != class.key);
@@ -114,6 +114,20 @@ impl<'a, 't> Free<'a, 't> {
             return shortlist.next(cluster, preferences.as_deref(), accepts);
         }
         self.shortlist = None;
+        if let Some(Window::Head(head)) = self
+            .allowance
+            .window
+            .as_deref()
+            .filter(|_| self.branch.is_none() && preferences.is_none())
+        {
+            let takes = |node: &Node| {
+                filter::fitting(self.tx, class, node, &node.free, Rules::All)
+                    .is_some_and(|it| accepts(node, it))
+            };
+            if let Some(found) = head.first_left(cluster, (class, &template), takes) {
+                return found;
+            }
+        }
         let mut kinds = Sieve::OPEN.kinds;
         if tier.minds_flavors() || self.allowance.within.minds_flavors() {
             let may_take =
@@ -135,9 +149,9 @@ impl<'a, 't> Free<'a, 't> {
 }
 
 impl Allowance<'_> {
-    fn admits(&self, template: &Template, node: &Node, grant: &Grant) -> bool {
+    fn admits(&self, state: &State, template: &Template, node: &Node, grant: &Grant) -> bool {
         self.headroom.admit(&grant.charge)
-            && self.window.as_ref().is_none_or(|it| it.admits(template, node, grant))
+            && self.window.as_ref().is_none_or(|it| it.admits(state, template, node, grant))
     }
 }
 
@@ -178,7 +192,7 @@ impl Room for Free<'_, '_> {
     fn take(&mut self, taken: &PodSetAssignment) {
         self.layout.iter_mut().for_each(|layout| _ = layout.pop());
         self.allowance.headroom.spend(&taken.grant().charge, 1);
-        self.allowance.window.iter_mut().for_each(|window| window.spend(taken, 1));
+        self.allowance.window.iter_mut().for_each(|window| window.spend(self.tx, taken, 1));
         self.hint = self.hint.max(self.tx.occupy(taken.set.class(), &taken.assignment, 1));
         self.taken += 1;
         if !taken.grant().flavors.is_empty() {
@@ -189,7 +203,7 @@ impl Room for Free<'_, '_> {
     fn give_back(&mut self, taken: &[PodSetAssignment]) {
         self.tx.roll_back(self.start);
         if let Some(window) = &mut self.allowance.window {
-            taken.iter().for_each(|it| window.spend(it, -1));
+            taken.iter().for_each(|it| window.spend(self.tx, it, -1));
         }
     }
 }

@@ -8,7 +8,7 @@ use super::topology::{Domains, Level, Slots};
 use super::{Bins, Rules, Window, filter, flavors, hardest_first};
 use crate::arrangement::Verdict;
 use crate::index::scoring::Shown;
-use crate::index::{Cluster, MOST_SLOTS, Scores};
+use crate::index::{Among, Case, Cluster, MOST_SLOTS, Scores};
 use crate::model::*;
 use crate::state::{Node, State};
 
@@ -75,6 +75,18 @@ impl Reach {
         self.domains.is_none() && self.within.is_anywhere()
     }
 
+    /// `None` if it is for one job alone.
+    pub fn case(&self, state: &State, among: Among, rules: Rules) -> Option<Case> {
+        let is_anchored = self.domains.as_ref().is_some_and(Domains::is_anchored);
+        (self.within.refused.is_empty() && !is_anchored).then(|| Case {
+            sets: self.sets.iter().map(|set| (state[set.class()].serial, set.count)).collect(),
+            keeps_to_domains: self.domains.is_some(),
+            flavors: self.within.flavors.iter().collect(),
+            among,
+            is_filtered: rules == Rules::All,
+        })
+    }
+
     pub fn label(&self, level: Level) -> Option<&String> {
         self.domains.as_ref()?.labels(level).next()
     }
@@ -119,8 +131,9 @@ impl Reach {
     pub fn room_now(&self, state: &State, node: &Node, window: Option<&Window>) -> Option<Space> {
         let has_room =
             self.sets.iter().any(|it| state[it.class()].grants.least_on_node.fits_in(&node.free));
-        (node.online && has_room)
-            .then(|| window.map_or_else(|| node.free.clone(), |it| it.room_on(node, &self.sets)))
+        (node.online && has_room).then(|| {
+            window.map_or_else(|| node.free.clone(), |it| it.room_on(state, node, &self.sets))
+        })
     }
 
     /// Whether the domain could never hold all of the job's tasks that wait.

@@ -19,9 +19,9 @@ impl Window {
     }
 
     /// What all of the gang's tasks may have of a node.
-    pub fn room_on(&self, node: &Node, gang: &[PodSet]) -> Space {
+    pub fn room_on(&self, state: &State, node: &Node, gang: &[PodSet]) -> Space {
         match self {
-            Self::Head(it) => it.room_on(node, gang),
+            Self::Head(it) => it.room_on(state, node, gang),
             Self::Line(it) => it.room_on(node, gang),
         }
     }
@@ -31,21 +31,34 @@ impl Window {
         if let Self::Line(it) = self { it.might_admit(state, gang) } else { true }
     }
 
-    pub fn narrow<'a>(&self, filter: PreFilter<'a>, online_nodes: usize) -> PreFilter<'a> {
-        if let Self::Head(it) = self { it.narrow(filter, online_nodes) } else { filter }
+    pub fn narrow<'a>(&self, filter: PreFilter<'a>) -> PreFilter<'a> {
+        if let Self::Head(it) = self { it.narrow(filter) } else { filter }
     }
 
-    pub(super) fn admits(&self, template: &Template, node: &Node, grant: &Grant) -> bool {
+    /// For a job that passed the pre-filter, and could not start.
+    pub fn note_failure(&mut self, cluster: Cluster<'_>) {
+        if let Self::Head(it) = self {
+            it.tighten(cluster);
+        }
+    }
+
+    pub(super) fn admits(
+        &self,
+        state: &State,
+        template: &Template,
+        node: &Node,
+        grant: &Grant,
+    ) -> bool {
         match self {
-            Self::Head(it) => it.admits(template, node, grant),
+            Self::Head(it) => it.admits(state, template, node, grant),
             Self::Line(it) => it.admits(template, node, grant),
         }
     }
 
     /// For one task. With a `sign` of -1, gives back.
-    pub(super) fn spend(&mut self, taken: &PodSetAssignment, sign: i64) {
+    pub(super) fn spend(&mut self, state: &State, taken: &PodSetAssignment, sign: i64) {
         match self {
-            Self::Head(it) => it.spend(taken, sign),
+            Self::Head(it) => it.spend(state, taken, sign),
             Self::Line(it) => it.spend(taken, sign),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{CallError, Id, Manifest, Needs, Scope, Statement, View, Words};
+use super::{CallError, Distinctions, Id, Manifest, Needs, Scope, Statement, View, Words};
 use crate::model::Millis;
 
 pub trait Fairness: Send {
@@ -165,6 +165,7 @@ impl Default for ArrivalOrder {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             description: "The host's last resort: jobs in order of arrival".to_owned(),
             scope: Scope::Flat,
+            arrival_order: Some(Distinctions::default()),
             ..Manifest::default()
         })
     }

@@ -41,6 +41,28 @@ pub struct Manifest {
     pub description: String,
     pub needs: Needs,
     pub scope: Scope,
+    /// Set if a fairness policy ranks jobs that are alike, and have not started, in order of arrival.
+    pub arrival_order: Option<Distinctions>,
+}
+
+/// What makes two jobs unlike to a policy, beside their queues, priorities and requests.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Distinctions {
+    pub estimate: bool,
+    pub user: bool,
+    pub labels: bool,
+}
+
+impl std::ops::BitOr for Distinctions {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self {
+            estimate: self.estimate || other.estimate,
+            user: self.user || other.user,
+            labels: self.labels || other.labels,
+        }
+    }
 }
 
 /// What a policy does not declare reads as zero.

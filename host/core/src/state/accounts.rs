@@ -1,6 +1,6 @@
 //! Keeps the ledgers of a job and of the queues above it.
 
-use super::{Balance, State, classes};
+use super::{Balance, State, classes, shares};
 use crate::model::{Amount, Amounts, ClassKey, JobKey, Member, QueueKey};
 
 /// Counts tasks in or out, by which the job and its queues may wake or fall idle.
@@ -10,10 +10,11 @@ pub fn count_tasks(state: &mut State, job: JobKey, class: ClassKey, change: i64)
     loop {
         let (ledger, clock) = state.ledger_mut(member);
         let was_active = ledger.tasks > 0;
-        ledger.tasks = ledger.tasks.strict_add_signed(change);
+        ledger.tasks = ledger.tasks.strict_add_signed(change as i32);
         let is_active = ledger.tasks > 0;
         if was_active != is_active {
             ledger.restart(clock);
+            shares::restart(state, member);
         }
         let Some(parent) = state.parent_of(member) else { return };
         if was_active != is_active {
@@ -51,6 +52,8 @@ pub fn post(
     state.job_mut(key);
     let job = &mut state.jobs[key];
     job.account_changed = state.changes.now;
+    job.is_as_it_came &=
+        job.stake.is_none() && job.ledger.active_since() == Some(state.clock.now.at);
     job.ledger.settle(&state.clock);
     job.ledger.adjust(amounts, change);
     let mut next = Some(job.queue);
@@ -90,5 +93,6 @@ pub fn post_prospect(
 pub fn note_gang_change(state: &mut State, job: JobKey) {
     if state[job].is_gang() {
         state.changes.terms.mark(state.jobs[job].queue, &mut state.changes.now);
+        state.changes.gangs.mark(job, &mut state.changes.now);
     }
 }

@@ -37,12 +37,17 @@ pub fn allocate(state: &mut State, key: TaskKey, assignment: Assignment, since: 
     count_resident(state, key, &assignment, 1);
     quotas::set_running(state, job, true);
     state.job_mut(job).is_admitted = true;
-    let on_node = push(&mut state.nodes.table[assignment.node].tasks, key);
-    let in_job = push(&mut state.job_mut(job).placed, key);
+    let (on_node, in_job) =
+        (state[assignment.node].tasks.len() as u32, state[job].placed.len() as u32);
+    state.touch_node(assignment.node).tasks.push(key);
+    state.job_mut(job).placed.push(key);
     let task = &mut state.tasks[key];
     let ends = task.expected_end(since);
     task.phase = Phase::Running(Allocation { assignment, since, ends, on_node, in_job });
     state.timeline.insert((ends, task.id));
+    if task.budget.is_some() {
+        state.changes.mark(Topic::Budgets);
+    }
 }
 
 /// The task is left in no ask.
@@ -55,10 +60,12 @@ pub fn release(state: &mut State, key: TaskKey) {
     let (job, class) = (task.job, task.template.class);
 
     state.timeline.remove(&(ends, task.id));
-    if let Some(moved) = swap_out(&mut state.nodes.table[assignment.node].tasks, on_node) {
+    state.nodes.table[assignment.node].tasks.swap_remove(on_node as usize);
+    if let Some(&moved) = state[assignment.node].tasks.get(on_node as usize) {
         state.tasks[moved].allocation_mut().on_node = on_node;
     }
-    if let Some(moved) = swap_out(&mut state.job_mut(job).placed, in_job) {
+    state.job_mut(job).placed.swap_remove(in_job as usize);
+    if let Some(&moved) = state[job].placed.get(in_job as usize) {
         state.tasks[moved].allocation_mut().in_job = in_job;
     }
     occupy(state, class, &assignment, -1);
@@ -78,6 +85,7 @@ pub fn recharge(state: &mut State, task: TaskKey, grant: Arc<Grant>) {
         charge(state, job, &assignment.grant, sign);
         count_resident(state, task, assignment, sign);
     }
+    state.touch_node(new.node);
     state.tasks[task].allocation_mut().assignment = new;
     if is_leaving {
         evictions::set_leaving(state, task, true);
@@ -85,6 +93,7 @@ pub fn recharge(state: &mut State, task: TaskKey, grant: Arc<Grant>) {
 }
 
 pub fn expect_end(state: &mut State, task: TaskKey, ends: Millis) {
+    state.touch_node(state[task].assignment().node);
     let task = &mut state.tasks[task];
     state.timeline.remove(&(std::mem::replace(&mut task.allocation_mut().ends, ends), task.id));
     state.timeline.insert((ends, task.id));
@@ -95,7 +104,7 @@ fn count_resident(state: &mut State, task: TaskKey, on: &Assignment, sign: Amoun
         state.change_node(on.node, |node| node.resident.add_times(&on.grant.on_node, sign));
         quotas::charge(state, state[task].job, Use::Resident, &on.grant.charge, sign);
         _ = if sign > 0 { state.residents.insert(task) } else { state.residents.remove(&task) };
-        state.changes.mark(Topic::Layout);
+        state.change_layout(on.node);
     }
 }
 
@@ -108,16 +117,4 @@ fn charge(state: &mut State, job: JobKey, grant: &Grant, sign: Amount) {
     if grant.charge.nonzero().next().is_none() {
         queue.free_riders = queue.free_riders.strict_add_signed(sign as i32);
     }
-}
-
-/// Returns the new entry's position.
-fn push(list: &mut Vec<TaskKey>, task: TaskKey) -> u32 {
-    list.push(task);
-    list.len() as u32 - 1
-}
-
-/// Returns the entry that took the removed one's position.
-fn swap_out(list: &mut Vec<TaskKey>, position: u32) -> Option<TaskKey> {
-    list.swap_remove(position as usize);
-    list.get(position as usize).copied()
 }

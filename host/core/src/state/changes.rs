@@ -1,6 +1,6 @@
 //! What has changed since any earlier moment, for any number of readers.
 
-use crate::model::{ClassKey, Column, JobKey, Key, NodeKey, QueueKey};
+use crate::model::{ClassKey, Column, JobKey, Key, NodeKey, QueueKey, QuotaKey};
 
 /// Counts changes. The default, [`Self::DAWN`], is before all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,7 +38,7 @@ pub enum Topic {
     Typical,
     /// What any equivalence class is granted.
     Grants,
-    /// What any disruption budget has left.
+    /// What any disruption budget has left, or which running tasks it covers.
     Budgets,
     /// A plan may have become possible, or cheaper, on a node that has not changed itself: a
     /// disruption budget allows more, or a constraint would consent once victims are gone.
@@ -57,6 +57,8 @@ pub struct Changes {
     pub nodes: Log<NodeKey>,
     /// Those that came or went, or have a new spec.
     pub node_specs: Log<NodeKey>,
+    /// Where [`Topic::Layout`] has changed, unless [`Topic::Suitability`] has too.
+    pub layouts: Log<NodeKey>,
     pub jobs: Log<JobKey>,
     pub classes: Log<ClassKey>,
     /// Queues that hold or wait for another amount.
@@ -65,6 +67,12 @@ pub struct Changes {
     pub prospects: Log<QueueKey>,
     /// Queues whose own tasks may be evicted on other terms: a gang has changed, or a protection.
     pub terms: Log<QueueKey>,
+    /// The gangs themselves.
+    pub gangs: Log<JobKey>,
+    /// Those whose use or holds have changed.
+    pub quotas: Log<QuotaKey>,
+    /// Jobs whose reservations came, went or may be in doubt.
+    pub holders: Log<JobKey>,
     /// Queues of which a removed child has become empty.
     pub listings: Log<QueueKey>,
 }
@@ -76,6 +84,10 @@ impl Changes {
 
     pub fn any_since(&self, stamp: Stamp, topics: &[Topic]) -> bool {
         topics.iter().any(|&topic| self.topics[topic as usize] > stamp)
+    }
+
+    pub fn last(&self, topic: Topic) -> Stamp {
+        self.topics[topic as usize]
     }
 
     pub(super) fn mark(&mut self, topic: Topic) {
@@ -104,6 +116,10 @@ impl<K: Key + PartialEq> Log<K> {
         let older = |&key: &K| Some(K::at(self.links[key].older)).filter(|&older| older != key);
         std::iter::successors(self.newest, older)
             .take_while(move |&it| self.links[it].stamp > stamp)
+    }
+
+    pub fn latest(&self) -> Stamp {
+        self.newest.map_or(Stamp::DAWN, |key| self.links[key].stamp)
     }
 
     pub fn last_change(&self, key: K) -> Stamp {

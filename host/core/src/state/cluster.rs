@@ -45,7 +45,6 @@ pub fn update_node(tx: &mut Transaction<'_>, key: NodeKey, spec: NodeSpec) -> Re
     state.nodes.installed.add(&node.capacity, -1);
     install(state, key);
     grants::replace_stand_in(state, old_processor, id);
-    state.changes.mark(Topic::Layout);
     Ok(())
 }
 
@@ -55,13 +54,21 @@ pub fn set_online(tx: &mut Transaction<'_>, key: NodeKey, online: bool) {
         return;
     }
     if !online {
-        reservations::cancel_where(state, |_, reservation| reservation.holds(key));
+        reservations::cancel_on(state, key);
     }
     state.change_node(key, |node| node.online = online);
     let added = state.processors.capacity_of(&state[key]);
     state.nodes.capacity.add(&added, if online { 1 } else { -1 });
-    state.changes.mark(Topic::Layout);
+    state.change_layout(key);
     state.changes.mark(Topic::Capacity);
+}
+
+/// A constraint may now answer otherwise for this node, and filter others by what is on it.
+pub fn note_new_suitability(tx: &mut Transaction<'_>, key: NodeKey) {
+    let state = tx.lasting();
+    state.touch_node(key);
+    state.change_layout(key);
+    state.changes.mark(Topic::Openings);
 }
 
 pub fn remove_node(tx: &mut Transaction<'_>, key: NodeKey) -> Result<(), Error> {
@@ -77,7 +84,7 @@ pub fn remove_node(tx: &mut Transaction<'_>, key: NodeKey) -> Result<(), Error> 
     grants::replace_stand_in(state, state.processors.kind_of(&node).processor, node.id);
     state.changes.node_specs.mark(key, &mut state.changes.now);
     state.changes.mark(Topic::NodeLabels);
-    state.changes.mark(Topic::Layout);
+    state.change_layout(key);
     Ok(())
 }
 
@@ -96,14 +103,14 @@ pub fn set_foreign_residents(tx: &mut Transaction<'_>, key: NodeKey, used: &Quan
     let resident = state.intern(used);
     if state[key].foreign_resident != resident {
         state.change_node(key, |node| node.foreign_resident = resident);
-        state.changes.mark(Topic::Layout);
+        state.change_layout(key);
     }
 }
 
 pub fn set_layer_cached(tx: &mut Transaction<'_>, node: NodeKey, layer: &str, is_cached: bool) {
     let state = tx.lasting();
     if state.layers.set(layer, node, is_cached) {
-        state.change_node(node, |_| ());
+        state.touch_node(node);
     }
 }
 
@@ -134,4 +141,5 @@ fn install(state: &mut State, key: NodeKey) {
     let processor = grants::processor_of(state, key);
     flavors::classify(state, key, processor);
     state.changes.node_specs.mark(key, &mut state.changes.now);
+    state.change_layout(key);
 }

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use crate::model::{
-    Constraint, NodeId, NodeSpec, Preferences, QueueingHint, Request, Selector, Ties,
+    Bearing, Constraint, NodeId, NodeSpec, Preferences, QueueingHint, Request, Selector, Ties,
 };
 
 #[derive(Default)]
@@ -35,6 +35,14 @@ impl Constraints {
             true => constraint.filter_in_time(request, node),
             false => constraint.filter(request, node),
         })
+    }
+
+    pub fn bearing(&self, request: &Request) -> Bearing {
+        self.added.borrow().iter().map(|it| it.bearing(request)).fold(Bearing::None, Bearing::and)
+    }
+
+    pub fn overlooks_leavers(&self) -> bool {
+        self.overlooks_leavers
     }
 
     /// For a question about room that has yet to come free. See [`Constraint::filter_in_time`].

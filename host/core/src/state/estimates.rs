@@ -57,14 +57,15 @@ pub(super) fn of_new(state: &mut State, job: JobKey, given: Option<Millis>) -> O
     if !are_in_use(state) {
         return given;
     }
-    if state[job].guess.is_none() {
-        state.jobs[job].guess = match state.run_times.0.get(&owner_of(state, &state[job])) {
+    if state[job].details().guess.is_none() {
+        let guess = match state.run_times.0.get(&owner_of(state, &state[job])) {
             Some([Some(last), Some(before)]) => Some(last.1.midpoint(before.1)),
             Some([Some(only), None]) if given.is_none() => Some(only.1),
             _ => None,
         };
+        state.jobs[job].details_mut().guess = guess;
     }
-    state[job].guess.into_iter().chain(given).min()
+    state[job].details().guess.into_iter().chain(given).min()
 }
 
 /// Has each running task that is past its estimate end later.

@@ -106,6 +106,9 @@ pub fn remove_budget(tx: &mut Transaction<'_>, budget: BudgetKey) {
 pub fn cover(tx: &mut Transaction<'_>, task: TaskKey, budget: Option<BudgetKey>) {
     let state = tx.lasting();
     let old = std::mem::replace(&mut change_terms(state, task).budget, budget);
+    if old != budget && state[task].placed().is_some() {
+        state.changes.mark(Topic::Budgets);
+    }
     if state[task].is_leaving() {
         spend(state, old, -1);
         spend(state, budget, 1);
@@ -124,8 +127,9 @@ fn spend(state: &mut State, budget: Option<BudgetKey>, tasks: i32) {
 /// For a change to whether it may be evicted, which bears on plans for its node.
 fn change_terms(state: &mut State, task: TaskKey) -> &mut Task {
     if let Some(node) = state[task].placed().map(|allocation| allocation.assignment.node) {
-        state.change_node(node, |_| ());
+        state.touch_node(node);
         state.changes.terms.mark(state.tasks[task].queue, &mut state.changes.now);
+        accounts::note_gang_change(state, state[task].job);
     }
     &mut state.tasks[task]
 }

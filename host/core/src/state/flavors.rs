@@ -30,7 +30,7 @@ pub(super) fn classify(state: &mut State, key: NodeKey, processor: usize) {
     if !has_changed {
         return;
     }
-    reservations::cancel_where(state, |_, reservation| reservation.holds(key));
+    reservations::cancel_on(state, key);
     nominations::withdraw_where(state, |_, gang| {
         gang.assignments.iter().any(|it| it.node() == key)
     });

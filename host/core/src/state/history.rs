@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Ledger, State, Topic, Transaction, books, configuration};
+use super::ledger::{Usage, sane};
+use super::{State, Topic, Transaction, books, configuration, shares};
 use crate::model::*;
 
 pub fn advance_to(tx: &mut Transaction<'_>, now: Millis) {
@@ -18,32 +19,35 @@ pub fn refresh(tx: &mut Transaction<'_>) {
     state.changes.mark(Topic::Refresh);
 }
 
-/// Only at a refresh. Returns whether the share changed.
-pub fn set_share(
-    tx: &mut Transaction<'_>,
-    member: Member,
-    resource: Resource,
-    share: Amount,
-) -> bool {
-    let (ledger, clock) = tx.lasting().ledger_mut(member);
-    ledger.set_share(resource, share, clock.now.at)
-}
-
 pub fn export(state: &State, at: Millis) -> History {
     let mut clock = state.clock.clone();
     clock.advance_to(at);
-    let record = |ledger: &Ledger, queue: &Arc<str>, job| {
-        let (sums, active_since) = (ledger.sums(&clock), ledger.active_since());
+    let record = |member: Member, queue: &Arc<str>, job| {
+        let sums_of = |(resource, Usage { consumed, recent, period })| {
+            let entitled = shares::entitled(state, member, resource, clock.now.at) as f64;
+            Sums { consumed, entitled, recent, period }
+        };
+        let sums: Vec<Sums> =
+            state.ledger(member).totals(&clock).enumerate().map(sums_of).collect();
+        let active_since = state.ledger(member).active_since();
         let is_blank = sums.iter().all(|sums| *sums == Sums::default());
         (!is_blank).then(|| UsageRecord { queue: queue.clone(), job, active_since, sums })
     };
     let jobs = state.jobs.values().filter_map(|job| {
-        record(&job.ledger, &state[job.queue].path, Some((job.subject.name.clone(), job.submitted)))
+        record(
+            Member::Job(job.id.key),
+            &state[job.queue].path,
+            Some((job.subject.name.clone(), job.submitted)),
+        )
     });
     History {
         at: clock.now.at,
         resources: state.resources.all().to_vec(),
-        queues: state.queues.iter().filter_map(|it| record(&it.ledger, &it.path, None)).collect(),
+        queues: state
+            .queues
+            .iter()
+            .filter_map(|it| record(Member::Queue(it.id.key), &it.path, None))
+            .collect(),
         jobs: jobs.collect(),
         began: Some(state.began),
         ledgers: books::export(state, clock.now.at),
@@ -66,10 +70,7 @@ pub fn restore(tx: &mut Transaction<'_>, history: &History) {
             None => Some(Member::Queue(queue)),
             Some((name, submitted)) => jobs.get(&(queue, name, submitted)).copied(),
         };
-        if let Some((ledger, clock)) = member.map(|member| state.ledger_mut(member)) {
-            let sums = columns.iter().copied().zip(record.sums.iter().copied());
-            ledger.restore(sums, record.active_since, history.at, clock);
-        }
+        member.into_iter().for_each(|it| restore_member(state, it, (record, &columns), history.at));
     }
     state.began = history.began.map_or(state.began, |began| began.min(state.began));
     books::restore(state, history, &columns);
@@ -77,4 +78,31 @@ pub fn restore(tx: &mut Transaction<'_>, history: &History) {
         configuration::review_queues(state);
     }
     state.changes.mark(Topic::RestoredHistory);
+}
+
+/// Since the record was made, it is taken to have held, and been entitled to, what it holds now.
+fn restore_member(
+    state: &mut State,
+    member: Member,
+    (record, columns): (&UsageRecord, &[Resource]),
+    at: Millis,
+) {
+    let at = at.clamp(0, state.now().max(0));
+    let active_since = record.active_since.filter(|_| state.ledger(member).tasks > 0);
+    let sums = columns.iter().copied().zip(record.sums.iter().copied());
+    for (resource, Sums { entitled, .. }) in sums.clone() {
+        let held = state.ledger(member).get(resource).allocated;
+        let gap = i128::from(held) * i128::from(state.now() - at);
+        shares::restore(
+            state,
+            member,
+            resource,
+            active_since.map_or(0, |_| sane(entitled) as i128) + gap,
+        );
+    }
+    let (ledger, clock) = state.ledger_mut(member);
+    ledger.restore(sums, active_since, at, clock);
+    if let Member::Job(job) = member {
+        state.job_mut(job).is_as_it_came = false;
+    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::shares::Stake;
 use super::tenure::Tenure;
 use super::{Ledger, Stamp};
 use crate::model::{
@@ -30,32 +31,63 @@ pub struct Job {
     /// The highest priority first, then the oldest.
     pub asks: SmallVec<[Ask; 1]>,
     /// Those on a node, whether running or being evicted.
-    pub placed: Vec<TaskKey>,
+    pub placed: SmallVec<[TaskKey; 4]>,
     /// How many tasks run, have finished or are nominated: those that make up the minimum.
     pub started: u32,
-    /// The same for each named pod set, by its number.
-    pub(super) started_in_set: BTreeMap<u16, u32>,
+
     pub leaving: u32,
     pub nominated: u32,
     /// Whether it has ever had room.
     pub is_admitted: bool,
+    /// Its demand is what it came with, and it has had no reservation or restored history.
+    pub is_as_it_came: bool,
     pub has_reservation: bool,
     /// From when it gets room until it has no tasks left.
     pub is_running: bool,
     pub ledger: Ledger,
+    /// Set once it has been given a share.
+    pub(super) stake: Option<Box<Stake>>,
     /// The last change to what it holds or waits for.
     pub account_changed: Stamp,
+    /// The quotas of its user and group.
+    pub limits: SmallVec<[QuotaKey; 4]>,
+    pub(super) details: Option<Box<Details>>,
+}
+
+/// What most jobs do without.
+#[derive(Default)]
+pub struct Details {
     pub groups: Vec<String>,
     pub application: Option<Arc<str>>,
     pub lineage: Option<Arc<str>>,
-    /// The quotas of its user and group.
-    pub limits: Vec<QuotaKey>,
+    /// How many tasks have started in each named pod set, by its number.
+    started_in_set: BTreeMap<u16, u32>,
     pub(super) tenure: Tenure,
     /// Its run time, by those of its user's last jobs.
     pub(super) guess: Option<Millis>,
 }
 
+static NO_DETAILS: Details = Details {
+    groups: Vec::new(),
+    application: None,
+    lineage: None,
+    started_in_set: BTreeMap::new(),
+    tenure: Tenure::FIRST,
+    guess: None,
+};
+
+// A cluster may have a million of them.
+const _: () = assert!(size_of::<Job>() <= 352);
+
 impl Job {
+    pub fn details(&self) -> &Details {
+        self.details.as_deref().unwrap_or(&NO_DETAILS)
+    }
+
+    pub(super) fn details_mut(&mut self) -> &mut Details {
+        self.details.get_or_insert_default()
+    }
+
     pub fn arrival(&self) -> Arrival {
         Arrival { submitted: self.submitted, job: self.id.serial }
     }
@@ -146,14 +178,15 @@ impl Job {
 
     /// What a named pod set lacks of one task, and of its declared minimum, with so many `more`.
     fn needs_of(&self, set: PodSetSpec, more: u32) -> [u32; 2] {
-        let has = self.started_in_set.get(&set.number).unwrap_or(&0) + more;
+        let has = self.details().started_in_set.get(&set.number).unwrap_or(&0) + more;
         [1, set.minimum].map(|wanted| if set.number == 0 { 0 } else { wanted.saturating_sub(has) })
     }
 
     pub(super) fn count_started(&mut self, template: &Template, change: i32) {
         self.started = self.started.strict_add_signed(change);
         if template.pod_set.number > 0 {
-            let started = self.started_in_set.entry(template.pod_set.number).or_default();
+            let started =
+                self.details_mut().started_in_set.entry(template.pod_set.number).or_default();
             *started = started.strict_add_signed(change);
         }
     }

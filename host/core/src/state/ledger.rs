@@ -17,6 +17,7 @@ pub struct Usage {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(Rust, packed(8))]
 pub struct Balance {
     /// Wide, since far more may be asked for than exists.
     pub pending: i128,
@@ -25,9 +26,10 @@ pub struct Balance {
     pub nominated: Amount,
     /// The part of `allocated` that is being evicted.
     pub leaving: Amount,
-    pub share: Amount,
-    /// Up to the ledger's `shared_at`.
-    entitled: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Past {
     /// Up to the ledger's `settled_at`.
     usage: Usage,
     /// Up to the last refresh, if that was before `settled_at`.
@@ -70,8 +72,8 @@ impl Stretch {
         }
     }
 
-    fn carry(&self, balance: &Balance) -> Usage {
-        let (usage, rate) = (balance.usage, balance.allocated as f64);
+    fn carry(&self, usage: Usage, balance: &Balance) -> Usage {
+        let rate = balance.allocated as f64;
         Usage {
             consumed: usage.consumed + rate * self.length,
             recent: usage.recent + (rate * self.mean_life - usage.recent) * self.faded,
@@ -83,38 +85,27 @@ impl Stretch {
 #[derive(Debug)]
 pub struct Ledger {
     balances: SmallVec<[Balance; 2]>,
+    /// Empty until it has held something for a while.
+    past: Box<[Past]>,
     /// Waiting and running; the claimant is active while there are any.
-    pub tasks: u64,
+    pub tasks: u32,
     /// Its position among its parent's active children, while it is one.
     pub(super) active_position: u32,
     active_since: Millis,
     settled_at: Millis,
-    shared_at: Millis,
 }
 
-static NOTHING: Balance = {
-    let unused = Usage { consumed: 0.0, recent: 0.0, period: 0.0 };
-    Balance {
-        pending: 0,
-        allocated: 0,
-        nominated: 0,
-        leaving: 0,
-        share: 0,
-        entitled: 0.0,
-        usage: unused,
-        seen: unused,
-    }
-};
+static NOTHING: Balance = Balance { pending: 0, allocated: 0, nominated: 0, leaving: 0 };
 
 impl Ledger {
     pub(super) fn new(now: Millis) -> Self {
         Self {
             balances: SmallVec::new(),
+            past: Box::default(),
             tasks: 0,
             active_position: 0,
             active_since: now,
             settled_at: now,
-            shared_at: now,
         }
     }
 
@@ -125,6 +116,10 @@ impl Ledger {
     /// Past so many, it has never had any.
     pub(super) fn resources(&self) -> usize {
         self.balances.len()
+    }
+
+    pub fn demand(&self) -> Amounts {
+        Amounts::from_fn(self.balances.len(), |it| self.balances[it].demand())
     }
 
     /// An allocation may change only after [`Self::settle`].
@@ -140,40 +135,28 @@ impl Ledger {
 
     /// Brings history up to now.
     pub(super) fn settle(&mut self, clock: &Clock) {
-        if self.settled_at == clock.now.at {
+        let since = std::mem::replace(&mut self.settled_at, clock.now.at);
+        if since == clock.now.at || self.is_blank() {
             return;
         }
-        if self.settled_at <= clock.seen.at && clock.seen.at < clock.now.at {
-            let to_refresh = Stretch::new(self.settled_at, clock.seen, clock.half_life);
-            self.balances.iter_mut().for_each(|balance| balance.seen = to_refresh.carry(balance));
+        self.widen_past();
+        if since <= clock.seen.at && clock.seen.at < clock.now.at {
+            let to_refresh = Stretch::new(since, clock.seen, clock.half_life);
+            for (past, balance) in self.past.iter_mut().zip(&self.balances) {
+                past.seen = to_refresh.carry(past.usage, balance);
+            }
         }
-        let to_now = Stretch::new(self.settled_at, clock.now, clock.half_life);
-        self.balances.iter_mut().for_each(|balance| balance.usage = to_now.carry(balance));
-        self.settled_at = clock.now.at;
+        let to_now = Stretch::new(since, clock.now, clock.half_life);
+        for (past, balance) in self.past.iter_mut().zip(&self.balances) {
+            past.usage = to_now.carry(past.usage, balance);
+        }
     }
 
     /// Restarts what counts from the start of activity. `recent` and `period` go on.
     pub(super) fn restart(&mut self, clock: &Clock) {
         self.settle(clock);
         self.active_since = clock.now.at;
-        for balance in &mut self.balances {
-            (balance.usage.consumed, balance.seen.consumed) = (0.0, 0.0);
-            (balance.share, balance.entitled) = (0, 0.0);
-        }
-    }
-
-    /// Only at a refresh. Returns whether the share changed.
-    pub(super) fn set_share(&mut self, resource: Resource, share: Amount, now: Millis) -> bool {
-        if self.get(resource).share == share {
-            return false;
-        }
-        let elapsed = (now - self.shared_at) as f64;
-        self.balances
-            .iter_mut()
-            .for_each(|balance| balance.entitled += balance.share as f64 * elapsed);
-        self.shared_at = now;
-        self.at(resource).share = share;
-        true
+        self.past.iter_mut().for_each(|it| (it.usage.consumed, it.seen.consumed) = (0.0, 0.0));
     }
 
     /// As of the last refresh, like all that follows.
@@ -181,18 +164,13 @@ impl Ledger {
         if self.tasks == 0 { 0 } else { (clock.seen.at - self.active_since).max(0) }
     }
 
-    pub fn entitled(&self, resource: Resource, clock: &Clock) -> f64 {
-        let balance = self.get(resource);
-        balance.entitled + balance.share as f64 * (clock.seen.at - self.shared_at).max(0) as f64
-    }
-
     /// A reader of each resource's usage, which works out the fading once for all.
     pub fn usage(&self, clock: &Clock) -> impl Fn(Resource) -> Usage {
-        let stretch = (self.settled_at <= clock.seen.at)
+        let stretch = (self.settled_at <= clock.seen.at && !self.is_blank())
             .then(|| Stretch::new(self.settled_at, clock.seen, clock.half_life));
         move |resource| {
-            let balance = self.get(resource);
-            stretch.map_or(balance.seen, |stretch| stretch.carry(balance))
+            let past = self.past_of(resource);
+            stretch.map_or(past.seen, |stretch| stretch.carry(past.usage, self.get(resource)))
         }
     }
 
@@ -201,28 +179,22 @@ impl Ledger {
     }
 
     /// As of now, not of the last refresh.
-    pub fn sums(&self, clock: &Clock) -> Vec<Sums> {
+    pub fn totals(&self, clock: &Clock) -> impl Iterator<Item = Usage> {
         let stretch = Stretch::new(self.settled_at, clock.now, clock.half_life);
-        let sums = |balance: &Balance| {
-            let Usage { consumed, recent, period } = stretch.carry(balance);
-            let entitled =
-                balance.entitled + balance.share as f64 * (clock.now.at - self.shared_at) as f64;
-            Sums { consumed, entitled, recent, period }
-        };
-        self.balances.iter().map(sums).collect()
+        (0..self.balances.len()).map(move |it| stretch.carry(self.past_of(it).usage, self.get(it)))
     }
 
     /// Whether it has used nothing in this period, and `recent` is down to a millisecond of the
     /// whole cluster.
     pub fn has_faded(&self, clock: &Clock, cluster: &Total) -> bool {
-        let is_faint = |(resource, sums): (Resource, &Sums)| {
-            sums.period == 0.0 && sums.recent < cluster.get(resource).max(1) as f64
+        let is_faint = |(resource, usage): (Resource, Usage)| {
+            usage.period == 0.0 && usage.recent < cluster.get(resource).max(1) as f64
         };
-        self.sums(clock).iter().enumerate().all(is_faint)
+        self.totals(clock).enumerate().all(is_faint)
     }
 
-    /// Takes on sums that were true `at` an earlier time. Since then it is taken to have held, and
-    /// to have been entitled to, what it holds now.
+    /// Takes on sums that were true `at` an earlier time. Since then it is taken to have held what
+    /// it holds now.
     pub(super) fn restore(
         &mut self,
         sums: impl Iterator<Item = (Resource, Sums)>,
@@ -230,23 +202,32 @@ impl Ledger {
         at: Millis,
         clock: &Clock,
     ) {
-        let at = at.clamp(0, clock.now.at.max(0));
-        let active_since = active_since.filter(|_| self.tasks > 0);
-        let sane = |sum: f64| if (0.0..1e100).contains(&sum) { sum } else { 0.0 };
         for (resource, sums) in sums {
-            let unbroken = |sum: f64| active_since.map_or(0.0, |_| sane(sum));
-            let balance = self.at(resource);
-            let gap = balance.allocated as f64 * (clock.now.at - at) as f64;
-            balance.entitled = unbroken(sums.entitled) + gap;
-            balance.usage = Usage {
-                consumed: unbroken(sums.consumed),
+            self.at(resource);
+            self.widen_past();
+            self.past[resource].usage = Usage {
+                consumed: active_since.map_or(0.0, |_| sane(sums.consumed)),
                 recent: sane(sums.recent),
                 period: sane(sums.period),
             };
         }
         self.active_since = active_since.map_or(self.active_since, |since| since.clamp(0, at));
-        (self.settled_at, self.shared_at) = (at, clock.now.at);
+        self.settled_at = at;
         self.settle(clock);
+    }
+
+    fn is_blank(&self) -> bool {
+        self.past.is_empty() && self.balances.iter().all(|it| it.allocated == 0)
+    }
+
+    fn past_of(&self, resource: Resource) -> Past {
+        self.past.get(resource).copied().unwrap_or_default()
+    }
+
+    fn widen_past(&mut self) {
+        if self.past.len() < self.balances.len() {
+            self.past = (0..self.balances.len()).map(|it| self.past_of(it)).collect();
+        }
     }
 
     fn at(&mut self, resource: Resource) -> &mut Balance {
@@ -255,4 +236,9 @@ impl Ledger {
         }
         &mut self.balances[resource]
     }
+}
+
+/// A stored sum may be any number.
+pub(super) fn sane(sum: f64) -> f64 {
+    if (0.0..1e36).contains(&sum) { sum } else { 0.0 }
 }

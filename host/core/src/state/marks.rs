@@ -13,7 +13,7 @@ pub enum Lineage {
 
 impl Lineage {
     fn of(job: &Job) -> Self {
-        job.lineage.clone().map_or(Self::Lone(job.id), Self::Named)
+        job.details().lineage.clone().map_or(Self::Lone(job.id), Self::Named)
     }
 }
 

@@ -28,6 +28,7 @@ pub mod nominations;
 mod queues;
 mod quotas;
 pub mod reservations;
+pub mod shares;
 mod tasks;
 pub mod tenure;
 mod transaction;
@@ -50,7 +51,7 @@ pub use nodes::{Node, Nodes};
 pub use nominations::NominatedGang;
 pub use queues::{Queue, Queues};
 pub use quotas::{Hold, Quota};
-pub use reservations::Reservation;
+pub use reservations::{Reservation, Reservations, Turn};
 pub use tasks::{Phase, Task, UNFORESEEN};
 pub use transaction::{Savepoint, Transaction};
 
@@ -71,6 +72,7 @@ pub struct State {
     jobs: Table<JobKey, Job>,
     tasks: Table<TaskKey, Task>,
     classes: Classes,
+    bands: Table<BandKey, shares::Band>,
     budgets: Table<BudgetKey, Budget>,
     /// Placed tasks, by when they are expected to end.
     timeline: BTreeSet<(Millis, TaskId)>,
@@ -80,8 +82,7 @@ pub struct State {
     residents: BTreeSet<TaskKey>,
     /// How many critical tasks there are.
     critical_tasks: u32,
-    /// By precedence, then oldest first.
-    reservations: Vec<Arc<Reservation>>,
+    reservations: Reservations,
     /// Oldest first.
     nominations: Vec<Arc<NominatedGang>>,
     constraints: Constraints,
@@ -107,12 +108,13 @@ impl State {
             jobs: Table::default(),
             tasks: Table::default(),
             classes: Classes::default(),
+            bands: Table::default(),
             budgets: Table::default(),
             timeline: BTreeSet::new(),
             leaving: BTreeSet::new(),
             residents: BTreeSet::new(),
             critical_tasks: 0,
-            reservations: Vec::new(),
+            reservations: Reservations::default(),
             nominations: Vec::new(),
             constraints: Constraints::default(),
             typical: typical::Typical::default(),
@@ -176,6 +178,11 @@ impl State {
         jobs.flat_map(|job| job.placed.iter().copied())
     }
 
+    /// `None` for one that is gone.
+    pub fn quota(&self, key: QuotaKey) -> Option<&Quota> {
+        self.quotas.table.get(key)
+    }
+
     /// The quotas of its queues, nearest first.
     pub fn maximums_of(&self, job: JobKey) -> impl Iterator<Item = &Quota> {
         self[self[job].queue].quotas.iter().map(|&quota| &self[quota])
@@ -206,6 +213,11 @@ impl State {
         sum
     }
 
+    pub fn bearing_on(&self, gang: &[PodSet]) -> Bearing {
+        let each = gang.iter().map(|it| self.constraints.bearing(&self[it.class()].request));
+        each.fold(Bearing::None, Bearing::and)
+    }
+
     /// Whether a maximum or limit over the job names a flavor.
     pub fn caps_flavors_of(&self, job: JobKey) -> bool {
         !self.settings.flavors.is_empty()
@@ -230,12 +242,24 @@ impl State {
         &mut self.classes.table[class]
     }
 
+    /// For a change to its tasks that leaves its room as it is.
+    fn touch_node(&mut self, node: NodeKey) -> &mut Node {
+        self.changes.nodes.mark(node, &mut self.changes.now);
+        &mut self.nodes.table[node]
+    }
+
     fn change_node(&mut self, node: NodeKey, change: impl FnOnce(&mut Node)) {
         self.changes.nodes.mark(node, &mut self.changes.now);
         self.nodes.change(node, change);
     }
 
-    /// For history and shares. They show only at a refresh, which is the change that is marked.
+    /// For a change to what the node could hold if it were empty.
+    fn change_layout(&mut self, node: NodeKey) {
+        self.changes.mark(Topic::Layout);
+        self.changes.layouts.mark(node, &mut self.changes.now);
+    }
+
+    /// For history. It shows only at a refresh, which is the change that is marked.
     fn ledger_mut(&mut self, member: Member) -> (&mut Ledger, &Clock) {
         let ledger = match member {
             Member::Queue(queue) => &mut self.queues.table[queue].ledger,
@@ -288,7 +312,7 @@ readable! {
     timeline: BTreeSet<(Millis, TaskId)>,
     leaving: BTreeSet<TaskId>,
     critical_tasks: u32,
-    reservations: [Arc<Reservation>],
+    reservations: Reservations,
     nominations: [Arc<NominatedGang>],
     constraints: Constraints,
     typical: typical::Typical,
@@ -315,4 +339,5 @@ opened_by! {
     TaskKey => tasks: Task,
     ClassKey => classes.table: EquivalenceClass,
     BudgetKey => budgets: Budget,
+    BandKey => bands: shares::Band,
 }

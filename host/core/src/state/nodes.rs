@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, btree_map};
 use rustc_hash::FxHashSet;
 
 use crate::model::{
-    Amount, Amounts, NodeId, NodeKey, NodeSpec, Resource, ResourceNames, Space, Table, TaskKey,
-    Total,
+    Amount, Amounts, JobKey, NodeId, NodeKey, NodeSpec, Resource, ResourceNames, Space, Table,
+    TaskKey, Total,
 };
 
 pub struct Node {
@@ -31,8 +31,8 @@ pub struct Node {
     /// What a task may take now.
     pub free: Space,
     pub tasks: Vec<TaskKey>,
-    /// Whether a reservation holds room here; there is at most one.
-    pub is_reserved: bool,
+    /// Whose reservation holds room here; there is at most one.
+    pub holder: Option<JobKey>,
 }
 
 impl Node {
@@ -53,6 +53,18 @@ impl Node {
         room.subtract(&self.resident);
         room.add_amounts(&self.foreign_resident, -1);
         room
+    }
+
+    /// What is left once our tasks have ended, but for residents.
+    pub fn drained(&self) -> Space {
+        let mut room = self.capacity.clone();
+        room.add_amounts(&self.foreign, -1);
+        room.subtract(&self.resident);
+        room
+    }
+
+    pub fn is_reserved(&self) -> bool {
+        self.holder.is_some()
     }
 
     pub fn unused(&self) -> Space {
@@ -111,7 +123,7 @@ pub struct Nodes {
     pub(super) table: Table<NodeKey, Node>,
     by_name: BTreeMap<String, NodeKey>,
     pub online: usize,
-    pub reserved: usize,
+
     pub free: Total,
     /// What online nodes add up to, with cores counted as vcores.
     pub capacity: Total,
@@ -130,6 +142,10 @@ impl Nodes {
 
     pub fn iter(&self) -> impl Iterator<Item = &Node> {
         self.table.values()
+    }
+
+    pub fn keys(&self) -> Vec<NodeKey> {
+        self.table.keys()
     }
 
     pub fn by_name(&self) -> btree_map::Values<'_, String, NodeKey> {
@@ -159,7 +175,7 @@ impl Nodes {
             leaving,
             free,
             tasks: Vec::new(),
-            is_reserved: false,
+            holder: None,
         });
         self.by_name.insert(name, key);
         self.table[key].id
@@ -173,10 +189,10 @@ impl Nodes {
 
     pub(super) fn change(&mut self, key: NodeKey, change: impl FnOnce(&mut Node)) {
         let node = &mut self.table[key];
-        let (was_online, was_reserved) = (node.online, node.is_reserved);
+        let was_online = node.online;
         change(node);
         self.online = self.online + usize::from(node.online) - usize::from(was_online);
-        self.reserved = self.reserved + usize::from(node.is_reserved) - usize::from(was_reserved);
+
         self.free.add(&node.free, -1);
         node.free = node.work_out_free();
         self.free.add(&node.free, 1);

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::Ledger;
 use super::marks::Lineage;
 use super::meter::Meter;
+use super::shares::Entitlement;
 use super::tenure::Tenure;
 use crate::model::*;
 
@@ -31,6 +32,9 @@ pub struct Queue {
     pub quotas: SmallVec<[QuotaKey; 2]>,
     pub ledger: Ledger,
     pub(super) meter: Meter,
+    pub(super) entitlement: Entitlement,
+    /// Those of its own jobs, by their demand.
+    pub bands: FxHashMap<Amounts, BandKey>,
     /// The child queues and jobs that have tasks.
     pub active: Vec<Member>,
     /// How many tasks of its own jobs are placed.
@@ -55,6 +59,15 @@ impl Queue {
     /// A removed queue is hidden once it is empty, and kept for its history.
     pub fn is_visible(&self) -> bool {
         !self.is_draining || self.ledger.tasks > 0
+    }
+
+    pub fn active_queues(&self) -> impl Iterator<Item = QueueKey> {
+        // A leaf's long list of jobs is not worth a look.
+        let members = if self.children.is_empty() { &[] } else { &self.active[..] };
+        members.iter().filter_map(|member| match *member {
+            Member::Queue(child) => Some(child),
+            Member::Job(_) => None,
+        })
     }
 
     /// Of each resource that it has ever held.
@@ -278,6 +291,8 @@ impl Queues {
             quotas: SmallVec::new(),
             ledger: Ledger::new(now),
             meter: Meter::default(),
+            entitlement: Entitlement::default(),
+            bands: FxHashMap::default(),
             active: Vec::new(),
             own_tasks: 0,
             free_riders: 0,

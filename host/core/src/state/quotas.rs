@@ -18,7 +18,7 @@ enum Application {
 
 impl Application {
     fn of(job: &Job) -> Self {
-        job.application.clone().map_or(Self::Lone(job.id), Self::Named)
+        job.details().application.clone().map_or(Self::Lone(job.id), Self::Named)
     }
 }
 
@@ -116,10 +116,13 @@ impl Quota {
         room
     }
 
+    /// Whether another application may start.
+    pub fn has_place(&self) -> bool {
+        self.max_applications.is_none_or(|most| (self.running.len() as u64) < most)
+    }
+
     pub fn has_place_for(&self, job: &Job) -> bool {
-        self.max_applications.is_none_or(|most| {
-            (self.running.len() as u64) < most || self.running.contains_key(&Application::of(job))
-        })
+        self.has_place() || self.running.contains_key(&Application::of(job))
     }
 }
 
@@ -152,10 +155,6 @@ pub(super) fn set_running(state: &mut State, job: JobKey, is_running: bool) {
     if std::mem::replace(&mut state.jobs[job].is_running, is_running) != is_running {
         count_application(state, job, if is_running { 1 } else { -1 });
     }
-}
-
-pub(super) fn drop_holds(state: &mut State, job: JobKey) {
-    each_of(state, job, |quota, _| quota.holds.retain(|hold| hold.job != job));
 }
 
 /// Makes all of them anew, from the queues' configuration. The next pass brings the holds back.
@@ -239,14 +238,16 @@ pub(super) fn leave_limits(state: &mut State, job: JobKey) {
 /// The one group that a job counts against: the first of its own, or else `*`, in the nearest
 /// queue that has a limit for either.
 fn group_of(state: &State, job: &Job) -> Option<Holder> {
-    state.queues.path_from(job.queue).filter(|_| !job.groups.is_empty()).find_map(|queue| {
-        let first = |matches: &dyn Fn(&str) -> bool| {
-            let mut holders = queue.spec.limits.iter().map(|it| &it.holder);
-            holders.find(|it| matches!(it, Holder::Group(name) if matches(name))).cloned()
-        };
-        first(&|name| job.groups.iter().any(|own| own == name))
-            .or_else(|| first(&|name| name == WILDCARD))
-    })
+    state.queues.path_from(job.queue).filter(|_| !job.details().groups.is_empty()).find_map(
+        |queue| {
+            let first = |matches: &dyn Fn(&str) -> bool| {
+                let mut holders = queue.spec.limits.iter().map(|it| &it.holder);
+                holders.find(|it| matches!(it, Holder::Group(name) if matches(name))).cloned()
+            };
+            first(&|name| job.details().groups.iter().any(|own| own == name))
+                .or_else(|| first(&|name| name == WILDCARD))
+        },
+    )
 }
 
 fn count_application(state: &mut State, job: JobKey, change: i32) {
@@ -261,9 +262,10 @@ fn count_application(state: &mut State, job: JobKey, change: i32) {
     });
 }
 
-fn each_of(state: &mut State, job: JobKey, mut change: impl FnMut(&mut Quota, &Job)) {
+pub(super) fn each_of(state: &mut State, job: JobKey, mut change: impl FnMut(&mut Quota, &Job)) {
     let job = &state.jobs[job];
     for &quota in state.queues.table[job.queue].quotas.iter().chain(&job.limits) {
         change(&mut state.quotas.table[quota], job);
+        state.changes.quotas.mark(quota, &mut state.changes.now);
     }
 }

@@ -1,8 +1,10 @@
 //! Nodes and quota that are held for a job that would otherwise starve.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Hold, State, Transaction, quotas};
 use crate::model::{
@@ -44,15 +46,65 @@ impl Reservation {
             (state.task(task).ok()?.placed()?.assignment.node == node).then_some(task.key)
         })
     }
+}
 
-    pub fn holds(&self, node: NodeKey) -> bool {
-        self.assignments.iter().any(|it| it.node() == node)
+/// A reservation's place in the order of service: by precedence, then oldest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Turn(Reverse<i64>, u64);
+
+#[derive(Default)]
+pub struct Reservations {
+    by_turn: BTreeMap<Turn, Arc<Reservation>>,
+    turns: FxHashMap<JobKey, Turn>,
+    made: u64,
+    with_topology: usize,
+    /// The jobs that hold some quota.
+    with_quota: FxHashSet<JobKey>,
+}
+
+impl Reservations {
+    pub fn is_empty(&self) -> bool {
+        self.by_turn.is_empty()
+    }
+
+    /// In the order of service.
+    pub fn iter(&self) -> impl Iterator<Item = &Reservation> {
+        self.by_turn.values().map(Arc::as_ref)
+    }
+
+    pub fn turn_of(&self, job: JobKey) -> Option<Turn> {
+        self.turns.get(&job).copied()
+    }
+
+    pub fn at(&self, turn: Turn) -> Option<&Arc<Reservation>> {
+        self.by_turn.get(&turn)
+    }
+
+    pub fn is_last(&self, job: JobKey) -> bool {
+        self.by_turn.values().next_back().is_some_and(|last| last.job == job)
+    }
+
+    /// Those of less precedence, the last first.
+    pub fn below(&self, precedence: i64) -> impl Iterator<Item = &Reservation> {
+        self.by_turn
+            .values()
+            .rev()
+            .map(Arc::as_ref)
+            .take_while(move |it| it.precedence < precedence)
+    }
+
+    pub fn any_has_a_topology(&self) -> bool {
+        self.with_topology > 0
+    }
+
+    pub fn holders_of_quota(&self) -> impl Iterator<Item = JobKey> {
+        self.with_quota.iter().copied()
     }
 }
 
 pub fn of(state: &State, job: JobKey) -> Option<&Reservation> {
-    let all = if state[job].has_reservation { &state.reservations[..] } else { &[] };
-    all.iter().find(|reservation| reservation.job == job).map(Arc::as_ref)
+    let turn = state[job].has_reservation.then(|| state.reservations.turn_of(job))??;
+    state.reservations.at(turn).map(Arc::as_ref)
 }
 
 pub fn nodes_of(state: &State, job: JobKey) -> FxHashSet<NodeKey> {
@@ -61,68 +113,95 @@ pub fn nodes_of(state: &State, job: JobKey) -> FxHashSet<NodeKey> {
 
 /// It takes the place of the job's present one, or else goes ahead of those of lower precedence.
 pub fn set(tx: &mut Transaction<'_>, new: Reservation) {
-    let (state, job) = (tx.lasting(), new.job);
-    let own = state.reservations.iter().position(|it| it.job == job);
-    let lower = state.reservations.iter().position(|it| it.precedence < new.precedence);
-    own.into_iter().for_each(|position| _ = take(state, position));
-    put(state, own.or(lower).unwrap_or(state.reservations.len()), Arc::new(new));
+    let state = tx.lasting();
+    let own = take(state, new.job).map(|(turn, _)| turn);
+    state.reservations.made += 1;
+    let last = Turn(Reverse(new.precedence), state.reservations.made);
+    state.job_mut(new.job).is_as_it_came = false;
+    put(state, own.filter(|own| own.0 == last.0).unwrap_or(last), Arc::new(new));
 }
 
 /// Replaces the holds of a job that has a reservation.
 pub fn hold_quota(tx: &mut Transaction<'_>, job: JobKey, holds: Vec<(QuotaKey, Hold)>) {
     let state = tx.lasting();
-    quotas::drop_holds(state, job);
-    let position = |job| state.reservations.iter().position(|it| it.job == job);
+    drop_holds(state, job);
+    state.reservations.with_quota.extend((!holds.is_empty()).then_some(job));
+    let turn = |job| state.reservations.turn_of(job);
     for (quota, hold) in holds {
         let others = &mut state.quotas.table[quota].holds;
-        others.insert(others.partition_point(|it| position(it.job) < position(job)), hold);
+        others.insert(others.partition_point(|it| turn(it.job) < turn(job)), hold);
+        state.changes.quotas.mark(quota, &mut state.changes.now);
     }
 }
 
 pub fn release_all_quota(tx: &mut Transaction<'_>) {
     let state = tx.lasting();
-    for position in 0..state.reservations.len() {
-        quotas::drop_holds(state, state.reservations[position].job);
+    for job in std::mem::take(&mut state.reservations.with_quota) {
+        quotas::each_of(state, job, |quota, _| quota.holds.clear());
     }
 }
 
-pub fn cancel(tx: &mut Transaction<'_>, is_void: impl Fn(&State, &Reservation) -> bool) {
+fn drop_holds(state: &mut State, job: JobKey) {
+    if state.reservations.with_quota.remove(&job) {
+        quotas::each_of(state, job, |quota, _| quota.holds.retain(|hold| hold.job != job));
+    }
+}
+
+pub fn cancel(tx: &mut Transaction<'_>, job: JobKey) {
+    remove(tx.lasting(), job);
+}
+
+pub fn cancel_each(tx: &mut Transaction<'_>, is_void: impl Fn(&State, &Reservation) -> bool) {
     cancel_where(tx.lasting(), is_void);
 }
 
 pub(super) fn cancel_where(state: &mut State, is_void: impl Fn(&State, &Reservation) -> bool) {
-    for position in (0..state.reservations.len()).rev() {
-        if is_void(state, &state.reservations[position]) {
-            let job = take(state, position).job;
-            quotas::drop_holds(state, job);
-        }
-    }
+    let void = state.reservations.iter().filter(|held| is_void(state, held));
+    void.map(|held| held.job).collect::<Vec<JobKey>>().into_iter().for_each(|it| remove(state, it));
+}
+
+pub(super) fn cancel_on(state: &mut State, node: NodeKey) {
+    state[node].holder.into_iter().for_each(|job| remove(state, job));
+}
+
+fn remove(state: &mut State, job: JobKey) {
+    take(state, job);
+    drop_holds(state, job);
 }
 
 /// A job holds room only for a gang that it still waits to start.
 pub(super) fn review(state: &mut State, job: JobKey) {
-    if of(state, job).is_some_and(|held| !state[job].gangs().any(|gang| gang == held.gang)) {
-        cancel_where(state, |_, reservation| reservation.job == job);
+    match of(state, job).map(|held| state[job].gangs().any(|gang| gang == held.gang)) {
+        Some(true) => state.changes.holders.mark(job, &mut state.changes.now),
+        Some(false) => remove(state, job),
+        None => {}
     }
 }
 
-pub(super) fn put(state: &mut State, position: usize, reservation: Arc<Reservation>) {
+pub(super) fn put(state: &mut State, turn: Turn, reservation: Arc<Reservation>) {
     book(state, &reservation, 1);
-    state.reservations.insert(position, reservation);
+    state.reservations.turns.insert(reservation.job, turn);
+    state.reservations.by_turn.insert(turn, reservation);
 }
 
-pub(super) fn take(state: &mut State, position: usize) -> Arc<Reservation> {
-    let reservation = state.reservations.remove(position);
+pub(super) fn take(state: &mut State, job: JobKey) -> Option<(Turn, Arc<Reservation>)> {
+    let turn = state.reservations.turns.remove(&job)?;
+    let reservation = state.reservations.by_turn.remove(&turn)?;
     book(state, &reservation, -1);
-    reservation
+    Some((turn, reservation))
 }
 
-fn book(state: &mut State, reservation: &Reservation, sign: Amount) {
-    state.jobs[reservation.job].has_reservation = sign > 0;
+fn book(state: &mut State, reservation @ &Reservation { job, .. }: &Reservation, sign: Amount) {
+    state.jobs[job].has_reservation = sign > 0;
+    state.changes.holders.mark(job, &mut state.changes.now);
+    if reservation.gang.iter().any(|set| state[set.class()].request.topology.is_some()) {
+        let count = &mut state.reservations.with_topology;
+        *count = count.strict_add_signed(sign as isize);
+    }
     for it in &reservation.assignments {
         state.change_node(it.node(), |node| {
             node.reserved.add_times(&it.grant().on_node, sign * Amount::from(it.set.count));
-            node.is_reserved = sign > 0;
+            node.holder = (sign > 0).then_some(job);
         });
     }
 }

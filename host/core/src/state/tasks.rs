@@ -25,6 +25,9 @@ pub struct Task {
     pub phase: Phase,
 }
 
+// A cluster may have a million of them.
+const _: () = assert!(size_of::<Task>() <= 168);
+
 pub enum Phase {
     /// It is in an ask of its job.
     Waiting,

@@ -14,15 +14,20 @@ const KEPT_FOR: Millis = HOUR;
 #[derive(Default)]
 pub struct Tenure(Vec<Millis>);
 
+impl Tenure {
+    pub const FIRST: Self = Self(Vec::new());
+}
+
 /// When a placed task has run for long enough, if that was `first` at first.
 pub fn ends(state: &State, task: TaskKey, first: Millis) -> Millis {
-    let (since, Tenure(losses)) = (state[task].allocation().since, &state[state[task].job].tenure);
+    let (since, Tenure(losses)) =
+        (state[task].allocation().since, &state[state[task].job].details().tenure);
     since.saturating_add(first.saturating_mul(1 << losses.partition_point(|at| *at <= since)))
 }
 
 pub fn note_loss(tx: &mut Transaction<'_>, task: TaskKey) {
     let (now, since, job) = (tx.now(), tx[task].allocation().since, tx[task].job);
-    let Tenure(losses) = &mut tx.lasting().jobs[job].tenure;
+    let Tenure(losses) = &mut tx.lasting().jobs[job].details_mut().tenure;
     if losses.len() < MOST_DOUBLINGS && losses.last().is_none_or(|last| *last <= since) {
         losses.push(now);
     }
@@ -30,22 +35,26 @@ pub fn note_loss(tx: &mut Transaction<'_>, task: TaskKey) {
 
 /// A task of the job has run to its end.
 pub(super) fn note_progress(state: &mut State, job: JobKey) {
-    state.jobs[job].tenure = Tenure::default();
+    state.jobs[job].details.iter_mut().for_each(|it| it.tenure = Tenure::FIRST);
 }
 
 /// For a job that goes, in case its pods are replaced.
 pub(super) fn bequeath(state: &mut State, job: JobKey) {
     let (now, job) = (state.now(), &mut state.jobs[job]);
-    if let Some(lineage) = job.lineage.clone().filter(|_| !job.tenure.0.is_empty()) {
+    if let Some(details) = job.details.as_mut().filter(|it| !it.tenure.0.is_empty())
+        && let Some(lineage) = details.lineage.clone()
+    {
         let kept = &mut state.queues.table[job.queue].tenures;
         kept.retain(|_, (since, _)| now - *since < KEPT_FOR);
-        kept.insert(lineage, (now, std::mem::take(&mut job.tenure)));
+        kept.insert(lineage, (now, std::mem::take(&mut details.tenure)));
     }
 }
 
 pub(super) fn inherit(state: &mut State, job: JobKey) {
     let (now, job) = (state.now(), &mut state.jobs[job]);
     let kept = &mut state.queues.table[job.queue].tenures;
-    let own = job.lineage.as_ref().and_then(|lineage| kept.remove(lineage));
-    job.tenure = own.filter(|it| now - it.0 < KEPT_FOR).map(|it| it.1).unwrap_or_default();
+    let own = job.details().lineage.as_ref().and_then(|lineage| kept.remove(lineage));
+    if let Some((_, tenure)) = own.filter(|it| now - it.0 < KEPT_FOR) {
+        job.details_mut().tenure = tenure;
+    }
 }

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::reservations::{self, Reservation};
+use super::reservations::{self, Reservation, Turn};
 use super::{State, allocations, evictions, nominations};
 use crate::model::{Amount, Assignment, ClassKey, JobKey, QueueingHint, TaskKey};
 
@@ -21,7 +21,7 @@ enum Step {
     Occupy { class: ClassKey, assignment: Assignment, sign: Amount },
     Nominate { job: JobKey, class: ClassKey, assignment: Assignment, sign: Amount },
     Leave { task: TaskKey, is_leaving: bool },
-    Release { position: usize, reservation: Arc<Reservation> },
+    Release { turn: Turn, reservation: Arc<Reservation> },
 }
 
 impl<'a> Transaction<'a> {
@@ -57,10 +57,10 @@ impl<'a> Transaction<'a> {
         evictions::set_leaving(self.state, task, is_leaving);
     }
 
-    /// Frees the nodes of the reservation at that position.
-    pub fn release(&mut self, position: usize) {
-        let reservation = reservations::take(self.state, position);
-        self.undo_log.push(Step::Release { position, reservation });
+    /// Frees the nodes of the job's reservation.
+    pub fn release(&mut self, job: JobKey) {
+        let taken = reservations::take(self.state, job);
+        self.undo_log.extend(taken.map(|(turn, reservation)| Step::Release { turn, reservation }));
     }
 
     pub fn savepoint(&self) -> Savepoint {
@@ -80,9 +80,7 @@ impl<'a> Transaction<'a> {
                 Step::Leave { task, is_leaving } => {
                     evictions::set_leaving(state, task, !is_leaving)
                 }
-                Step::Release { position, reservation } => {
-                    reservations::put(state, position, reservation);
-                }
+                Step::Release { turn, reservation } => reservations::put(state, turn, reservation),
             }
         }
     }

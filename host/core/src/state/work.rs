@@ -1,6 +1,5 @@
 //! Brings, starts and ends jobs and tasks.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -29,23 +28,25 @@ pub fn submit(tx: &mut Transaction<'_>, spec: JobSpec) -> Result<JobId, Error> {
         submitted: spec.submitted,
         minimum: spec.gang,
         asks: SmallVec::new(),
-        placed: Vec::new(),
+        placed: SmallVec::new(),
         started: 0,
-        started_in_set: BTreeMap::new(),
         leaving: 0,
         nominated: 0,
         is_admitted: false,
+        is_as_it_came: true,
         has_reservation: false,
+        stake: None,
         is_running: false,
         ledger: Ledger::new(state.clock.now.at),
         account_changed: Stamp::default(),
-        groups: spec.groups,
-        application: spec.application,
-        lineage: spec.lineage,
-        limits: Vec::new(),
-        tenure: tenure::Tenure::default(),
-        guess: None,
+        limits: SmallVec::new(),
+        details: None,
     });
+    if !spec.groups.is_empty() || spec.application.is_some() || spec.lineage.is_some() {
+        let details = state.jobs[key].details_mut();
+        (details.groups, details.application, details.lineage) =
+            (spec.groups, spec.application, spec.lineage);
+    }
     tenure::inherit(state, key);
     quotas::join_limits(state, key);
     Ok(state.job_mut(key).id)
@@ -55,7 +56,14 @@ pub fn set_minimum(tx: &mut Transaction<'_>, job: JobKey, minimum: u32) {
     let state = tx.lasting();
     if state[job].minimum != minimum {
         accounts::note_gang_change(state, job);
+        let was_gang = state[job].is_gang();
         state.job_mut(job).minimum = minimum;
+        if was_gang != state[job].is_gang() {
+            // Each of its tasks makes another victim than before.
+            for task in state[job].placed.clone() {
+                state.touch_node(state[task].assignment().node);
+            }
+        }
         accounts::note_gang_change(state, job);
         reservations::review(state, job);
     }
@@ -201,6 +209,8 @@ pub fn remove_job(tx: &mut Transaction<'_>, key: JobKey) {
     for task in waiting.chain(&state[key].placed).copied().collect::<Vec<TaskKey>>() {
         end_task(state, task);
     }
+    reservations::cancel(tx, key);
+    let state = tx.lasting();
     marks::forget_job(state, key);
     tenure::bequeath(state, key);
     quotas::leave_limits(state, key);

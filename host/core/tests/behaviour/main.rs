@@ -5,6 +5,7 @@ mod amendments;
 mod arrangements;
 mod backfill;
 mod backlog;
+mod cohorts;
 mod constraints;
 mod devices;
 mod events;

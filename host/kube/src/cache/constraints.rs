@@ -23,6 +23,8 @@ pub struct Constraints {
 pub struct Changes {
     /// Which nodes suit a pod, whatever else runs.
     pub lasting: bool,
+    /// Whether these alone do.
+    pub nodes: Vec<NodeId>,
     /// Which of those take it, beside the pods that are there.
     pub filters: bool,
     /// Devices may have come free though no pod has moved.
@@ -123,9 +125,8 @@ impl Constraints {
             self.rules.count_foreign(class, node, change) == QueueingHint::AnyNode;
     }
 
-    /// Must come between a change to a node or a namespace and the core's next question.
-    pub fn refresh(&self) {
-        self.rules.refresh();
+    pub fn sweep(&self) {
+        self.rules.sweep();
     }
 
     pub fn take_changes(&mut self) -> Changes {
@@ -139,7 +140,7 @@ impl Constraints {
 
     pub(super) fn set_node(&mut self, id: NodeId, info: Option<NodeInfo>) {
         self.rules.set_node(id, info);
-        self.changes.lasting = true;
+        self.changes.nodes.push(id);
     }
 
     pub(super) fn set_namespace(&mut self, name: &str, labels: Option<Labels>) {

@@ -14,7 +14,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use apportion_constraints::{NodeInfo, Vocabulary};
 use apportion_core::{
-    Constraint, Labels, NodeId, NodeSpec, Preferences, QueueingHint, Request, Selector, Ties,
+    Bearing, Constraint, Labels, NodeId, NodeSpec, Preferences, QueueingHint, Request, Selector,
+    Ties,
 };
 
 use crate::facts::PodFacts;
@@ -117,11 +118,10 @@ impl Rules {
         self.state().count(class.number, node, change)
     }
 
-    /// Must come between a change to a node or a namespace and the core's next question.
-    pub fn refresh(&self) {
+    /// Forgets the classes that have gone out of use, once that is worth it.
+    pub fn sweep(&self) {
         let State { classes, filter, .. } = &mut *self.state();
         classes.sweep(filter);
-        filter.refresh();
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -148,6 +148,10 @@ impl Constraint for Rules {
 
     fn filter_in_time(&self, request: &Request, node: NodeId) -> bool {
         self.state().admits_in_time(request.class, node)
+    }
+
+    fn bearing(&self, request: &Request) -> Bearing {
+        self.state().bearing(request.class)
     }
 
     fn objection(&self, request: &Request, node: NodeId, _: &NodeSpec) -> Option<&'static str> {

@@ -1,7 +1,7 @@
 //! The constraints that a simulation has too, joined with those of volumes, devices and refused binds.
 
 use apportion_constraints::{Filter, NodeInfo};
-use apportion_core::{NodeId, QueueingHint};
+use apportion_core::{Bearing, NodeId, QueueingHint};
 
 use super::classes::{ClassKey, Classes};
 use super::devices::{self, Devices};
@@ -76,6 +76,14 @@ impl State {
                 devices::present_objection(&self.devices, &key.devices, id, &self.filter)
             })
         })
+    }
+
+    pub fn bearing(&self, number: u64) -> Bearing {
+        let key = self
+            .classes
+            .key(number)
+            .filter(|key| key.mounts.is_empty() && key.devices.demands.is_empty());
+        key.map_or(Bearing::Unknown, |_| self.filter.bearing(number))
     }
 
     /// Whether they let it on, or would if they only held fewer devices.

@@ -46,6 +46,6 @@ fn a_label_stops_splitting_classes_once_its_terms_are_gone() {
     for index in 0..1100 {
         rules.classify(pod(json!({}), avoiding(json!({INDEX: index.to_string()}))));
     }
-    rules.refresh();
+    rules.sweep();
     assert_eq!(classes_of_an_indexed_job(&rules, &json!({"containers": []})), 1);
 }

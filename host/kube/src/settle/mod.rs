@@ -27,7 +27,7 @@ pub fn run(
     if may_decide {
         cache.related.take_sought().into_iter().for_each(|it| outbox.send(ApiCall::LookUp(it)));
     }
-    cache.constraints.refresh();
+    cache.constraints.sweep();
     jobs::end_runs(cache, core)?;
     pods::review_daemons(cache, core)?;
     if cache.volumes.tidy(core.now(), &mut cache.constraints) {
@@ -63,6 +63,7 @@ pub fn run(
     if changes.lasting {
         core.change().constraints_changed();
     }
+    changes.nodes.into_iter().for_each(|node| core.change().constraints_changed_on(node));
     if changes.claims {
         core.ask_for_pass();
     }

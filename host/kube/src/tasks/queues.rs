@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Core, Result};
 use crate::cache::Cache;
+use crate::event::Key;
 
 pub fn install(cache: &mut Cache, core: &mut Core) -> Result {
     let Some(tree) = cache.queues.take_tree() else { return Ok(()) };
@@ -16,9 +17,10 @@ pub fn remake(cache: &mut Cache, core: &Core, only_namespace: Option<&str>) {
     let (open, homeless): (Vec<_>, Vec<_>) =
         jobs.iter().map(|(_, job)| job).partition(|job| job.id().is_some());
     homeless.iter().flat_map(|job| job.pods()).for_each(|uid| pods.retry(uid));
-    let firsts = open.iter().filter_map(|job| job.pods().min_by_key(|uid| pods[uid].arrival));
-    let concerned =
-        firsts.filter(|uid| only_namespace.is_none_or(|it| *pods[uid].facts.id.namespace == *it));
+    let is_concerned =
+        |uid: &Key| only_namespace.is_none_or(|it| *pods[uid].facts.id.namespace == *it);
+    let concerned = open.iter().filter(|job| job.pods().next().is_some_and(is_concerned));
+    let concerned = concerned.filter_map(|job| job.pods().min_by_key(|uid| pods[uid].arrival));
     let flavors = &core.settings().flavors;
     pods.oldest_first(concerned).iter().for_each(|uid| _ = cache.place_in_queue(uid, flavors));
 }

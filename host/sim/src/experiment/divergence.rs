@@ -61,9 +61,8 @@ pub(super) fn find<L: Loader>(
     loader: &L,
 ) -> Result<Option<Divergence>, Failure<L::Error>> {
     let [one, other] = variants.map(|variant| &variant.workload);
-    let arrivals = |workload: &'_ Workload| {
-        workload.jobs.iter().map(|job| job.spec.submitted).collect::<Vec<_>>()
-    };
+    let arrivals =
+        |workload: &'_ Workload| workload.jobs.iter().map(|job| job.submitted).collect::<Vec<_>>();
     let agreed = agreement(steps);
     let at = steps.iter().filter_map(|steps| Some(steps.get(agreed)?.at)).min();
     let Some(at) =
@@ -155,7 +154,7 @@ fn exactly(step: &Step) -> (u32, Act) {
 }
 
 fn standing(workload: &Workload, job: u32, explanation: Explanation) -> Standing {
-    let (spec, names) = (&workload.jobs[job as usize].spec, &workload.display_names);
+    let (spec, names) = (&workload.jobs[job as usize], &workload.display_names);
     let keys = explanation.contests.into_iter().map(|contest| Key {
         claimant: contest.claimant.to_string(),
         display_name: names.of(&contest.claimant).to_owned(),
@@ -177,7 +176,7 @@ fn standing(workload: &Workload, job: u32, explanation: Explanation) -> Standing
 
 /// In words that are not true of the other side's instant too.
 fn describe(step: &Step, instant: &[Step], others: &[Step], workload: &Workload) -> String {
-    let job = &workload.jobs[step.job as usize].spec.name;
+    let job = &workload.jobs[step.job as usize].name;
     let count = |is_like: &dyn Fn(&Step) -> bool| {
         [instant, others].map(|steps| steps.iter().filter(|it| is_like(it)).count())
     };

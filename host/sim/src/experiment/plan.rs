@@ -48,7 +48,7 @@ pub(super) fn plans(variants: &[Variant], design: &Design) -> Vec<Plan> {
 }
 
 fn arrived(Variant { workload, until, .. }: &Variant) -> usize {
-    workload.jobs.partition_point(|job| until.is_none_or(|until| job.spec.submitted <= until))
+    workload.jobs.partition_point(|job| until.is_none_or(|until| job.submitted <= until))
 }
 
 fn first_jobs(workload: &Arc<Workload>, count: usize) -> Arc<Workload> {
@@ -62,8 +62,8 @@ fn first_jobs(workload: &Arc<Workload>, count: usize) -> Arc<Workload> {
 /// Whether some job goes to a leaf of another name.
 fn regroups(one: &Workload, other: &Workload) -> bool {
     fn leaf(job: &Job) -> Option<&str> {
-        job.spec.queue.rsplit('.').next().filter(|_| job.no_queue.is_none())
+        job.queue.rsplit('.').next().filter(|_| job.no_queue.is_none())
     }
-    let jobs = one.jobs.iter().zip(&other.jobs).filter(|(a, b)| a.spec.name == b.spec.name);
+    let jobs = one.jobs.iter().zip(&other.jobs).filter(|(a, b)| a.name == b.name);
     jobs.filter_map(|(a, b)| leaf(a).zip(leaf(b))).any(|(a, b)| a != b)
 }

@@ -22,7 +22,7 @@ pub(crate) fn spans<'a>(workload: &'a Workload, record: &Record) -> Vec<Span<'a>
     let of_job = |attempts: &[&Attempt]| {
         let job = &workload.jobs[attempts[0].job as usize];
         let own = own_label(job).filter(|_| workload.domain_label.is_none());
-        if job.spec.gang <= 1 && (own.is_none() || job.tasks == 1) {
+        if job.gang <= 1 && (own.is_none() || job.tasks == 1) {
             return None;
         }
         let label = own.unwrap_or(usual);

@@ -23,9 +23,9 @@ pub enum Grouping {
 impl Grouping {
     pub(crate) fn name_of(self, job: &Job) -> &str {
         match self {
-            Self::Queues => &job.spec.queue,
-            Self::Users => job.spec.user.as_deref().unwrap_or("nobody"),
-            Self::Jobs => &job.spec.name,
+            Self::Queues => &job.queue,
+            Self::Users => job.user.as_deref().unwrap_or("nobody"),
+            Self::Jobs => &job.name,
         }
     }
 
@@ -54,7 +54,7 @@ impl Groups {
             return Self {
                 grouping,
                 of_job: (0..jobs.len() as u32).collect(),
-                names: jobs.map(|job| job.spec.name.clone()).collect(),
+                names: jobs.map(|job| job.name.clone()).collect(),
             };
         }
         let mut numbers: BTreeMap<&str, u32> = BTreeMap::new();

@@ -53,7 +53,7 @@ impl Fates {
                 let held = held(job.request_of(it.task), &it.placement?, resource);
                 Some(held * seconds(it.ended? - it.started? - it.kept))
             });
-            let submitted = job.spec.submitted;
+            let submitted = job.submitted;
             let end = departures.get(&index).map_or(record.horizon(), |left| *left).max(submitted);
             let is_unfinished = !outcome.rejected && outcome.unfinished_tasks > 0;
             let held_time = attempts.iter().filter_map(|it| {
@@ -82,7 +82,7 @@ impl Fates {
         let crowd = Crowd::of(workload, &by_job[..record.jobs.len()]);
         for ((job, times), fate) in workload.jobs.iter().zip(&times.jobs).zip(&mut by_job) {
             fate.finish_time_fairness =
-                times.over_private_run(crowd.mean(job.spec.submitted, fate.ended));
+                times.over_private_run(crowd.mean(job.submitted, fate.ended));
         }
         let capacity_time = arriving.capacity_time(workload, resource);
         Self { by_job, start_ups, times, capacity_time }
@@ -161,7 +161,7 @@ impl Crowd {
             .jobs
             .iter()
             .zip(fates)
-            .flat_map(|(job, fate)| [(job.spec.submitted, 1), (fate.ended, -1)]);
+            .flat_map(|(job, fate)| [(job.submitted, 1), (fate.ended, -1)]);
         let mut changes: Vec<(Millis, i64)> = stays.collect();
         changes.sort_unstable();
         let (mut last, mut present, mut sum) = (0, 0, 0.0);

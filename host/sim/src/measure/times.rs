@@ -34,7 +34,7 @@ impl Times {
         let jobs = workload.jobs.iter().zip(&record.jobs).map(|(job, outcome)| {
             let is_unfinished = !outcome.rejected && outcome.unfinished_tasks > 0;
             let to_run = record.given_up.map_or(0, |_| job.duration);
-            let until_the_end = (record.horizon() - job.spec.submitted).max(0) + to_run;
+            let until_the_end = (record.horizon() - job.submitted).max(0) + to_run;
             let first_task = tasks;
             tasks += job.tasks as usize;
             JobTimes {
@@ -46,12 +46,12 @@ impl Times {
         });
         let mut jobs: Vec<JobTimes> = jobs.collect();
         for (job, left) in departures(workload, record) {
-            jobs[job].completion = left - workload.jobs[job].spec.submitted + jobs[job].duration;
+            jobs[job].completion = left - workload.jobs[job].submitted + jobs[job].duration;
         }
         let mut task_waits = vec![0; tasks];
         for attempt in record.attempts.iter().filter(|it| !record.jobs[it.job as usize].rejected) {
             let times = &mut jobs[attempt.job as usize];
-            let submitted = workload.jobs[attempt.job as usize].spec.submitted;
+            let submitted = workload.jobs[attempt.job as usize].submitted;
             times.completion = times.completion.max(attempt.ended.unwrap_or(0) - submitted);
             let placed =
                 attempt.placement.map(|it| it.at).or(attempt.ended).unwrap_or(record.horizon());

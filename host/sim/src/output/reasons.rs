@@ -49,7 +49,7 @@ impl Row {
     fn of(attempt: &Attempt, workload: &Workload, record: &Record) -> Self {
         let names = &workload.display_names;
         let text = |text: &str| as_text(text).into_owned();
-        let (job, wait) = (&workload.jobs[attempt.job as usize].spec, record.wait_of(attempt));
+        let (job, wait) = (&workload.jobs[attempt.job as usize], record.wait_of(attempt));
         let protection = record.protections.get(&(attempt.job, attempt.task, attempt.submitted));
         let protection = protection.map(|why| format!("; it evicts nobody because {why}"));
         let mut row = Self {

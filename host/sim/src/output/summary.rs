@@ -173,7 +173,7 @@ pub struct GangSpan {
 impl Domains {
     fn of(workload: &Workload, record: &Record) -> Option<Self> {
         let gangs = spans(workload, record).into_iter().map(|span| GangSpan {
-            job: workload.jobs[span.job].spec.name.clone(),
+            job: workload.jobs[span.job].name.clone(),
             label: span.label.to_owned(),
             domains: span.domains,
         });
@@ -248,10 +248,10 @@ impl Summary {
         for ((job, outcome), times) in workload.jobs.iter().zip(&record.jobs).zip(&times.jobs) {
             jobs.rejected += u64::from(outcome.rejected);
             jobs.finished += u64::from(outcome.unfinished_tasks == 0);
-            let queue = by_queue.entry(&job.spec.queue).or_default();
+            let queue = by_queue.entry(&job.queue).or_default();
             queue.jobs += 1;
             queue.completions.extend((!outcome.rejected).then_some(times.completion));
-            queue.waits.extend(outcome.first_placed.map(|placed| placed - job.spec.submitted));
+            queue.waits.extend(outcome.first_placed.map(|placed| placed - job.submitted));
         }
         jobs.unfinished = jobs.read - jobs.skipped - jobs.rejected - jobs.finished;
         let ended_as = |outcome| {

@@ -43,9 +43,9 @@ pub fn write_tasks(workload: &Workload, record: &Record, out: impl Write) -> csv
         let (job, placed) = (&workload.jobs[attempt.job as usize], attempt.placement);
         let node = placed.map_or("", |placed| &workload.nodes[placed.node as usize].spec.name);
         for cell in [
-            &*as_text(&job.spec.name),
+            &*as_text(&job.name),
             &attempt.task.to_string(),
-            &job.spec.queue,
+            &job.queue,
             &as_text(node),
             &decimal(submitted),
             &decimal(placed.map(|placed| placed.at)),
@@ -54,7 +54,7 @@ pub fn write_tasks(workload: &Workload, record: &Record, out: impl Write) -> csv
             attempt.outcome.name(),
             &decimal(placed.map(|placed| placed.cores)),
             &decimal(placed.map(|placed| placed.charge)),
-            &as_text(job.spec.user.as_deref().unwrap_or_default()),
+            &as_text(job.user.as_deref().unwrap_or_default()),
             &as_text(&devices),
         ] {
             csv.write_field(cell)?;

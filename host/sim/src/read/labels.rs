@@ -39,7 +39,7 @@ impl Labeller {
         Self { keys: keys.into(), ..Self::default() }
     }
 
-    /// Takes a value for each key, and gives a job's `spec.labels` and `packed_labels`.
+    /// Takes a value for each key, and gives a job's `labels` and `packed_labels`.
     pub fn labels(&mut self, values: &[&str]) -> (Arc<Labels>, Option<Arc<PackedLabels>>) {
         self.values.clear();
         for value in values {

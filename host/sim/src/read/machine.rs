@@ -1,5 +1,6 @@
 //! The nodes that a trace runs on.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use apportion_config::quantity::{self, Syntax};
@@ -44,6 +45,12 @@ impl Demand {
             || whole * parts + devices(parts, WHOLE / fraction) <= devices(self.gpu, WHOLE)
     }
 
+    /// How many times.
+    fn fits_in(self, room: Self) -> i64 {
+        let pairs = [(room.cpu, self.cpu), (room.memory, self.memory), (room.gpu, self.gpu)];
+        pairs.into_iter().filter_map(|(room, asked)| room.checked_div(asked)).min().unwrap_or(0)
+    }
+
     /// Rounds down, so that the parts fit wherever the whole would.
     pub fn divided(self, parts: i64) -> Self {
         Self { cpu: self.cpu / parts, memory: self.memory / parts, gpu: self.gpu / parts }
@@ -62,6 +69,8 @@ pub(super) struct Machine {
     pub processors: Width,
     pub gpus: Width,
     pub has_memory: bool,
+    /// Each size of node, with how many there are.
+    sizes: Vec<(Demand, i64)>,
     pub warnings: Vec<Warning>,
 }
 
@@ -74,7 +83,36 @@ impl Machine {
             total: amounts(name).map(|amount| amount / WHOLE).sum(),
         };
         let has_memory = amounts(MEMORY).any(|&bytes| bytes > 0);
-        Self { processors: width(VCORE), gpus: width(GPU), has_memory, nodes, warnings }
+        let mut sizes = HashMap::<Demand, i64>::new();
+        for node in &nodes {
+            let [cpu, memory, gpu] =
+                [VCORE, MEMORY, GPU].map(|name| node.spec.resources.get(name).map_or(0, |it| *it));
+            *sizes.entry(Demand { cpu, memory, gpu }).or_default() += 1;
+        }
+        let sizes = sizes.into_iter().collect();
+        Self { processors: width(VCORE), gpus: width(GPU), has_memory, sizes, nodes, warnings }
+    }
+
+    /// Into how many equal tasks a job falls that is too wide for its nodes: the fewest that most
+    /// nodes can take and that the empty cluster has room for. `width` is its processors or GPUs.
+    pub fn parts_of(&self, whole: Demand, width: i64) -> i64 {
+        let whole = Demand { memory: if self.has_memory { whole.memory } else { 0 }, ..whole };
+        let is_usable = |size: &Demand| if whole.cpu > 0 { size.cpu > 0 } else { size.gpu > 0 };
+        let usable = || self.sizes.iter().filter(|(size, _)| is_usable(size));
+        let nodes: i64 = usable().map(|(_, count)| count).sum();
+        let will_do = |&parts: &i64| {
+            let gpu = (whole.gpu + parts * WHOLE - 1) / (parts * WHOLE) * WHOLE;
+            let each = Demand { gpu, ..whole.divided(parts) };
+            let (mut takers, mut places) = (0, 0_i64);
+            for &(size, count) in usable() {
+                let on_one = each.fits_in(size).min(parts);
+                takers += count * on_one.min(1);
+                places = places.saturating_add(count * on_one);
+            }
+            2 * takers > nodes && places >= parts
+        };
+        let small = (1..=width.isqrt()).filter(|it| width % it == 0);
+        small.clone().chain(small.rev().map(|it| width / it)).find(will_do).unwrap_or(width)
     }
 
     pub fn pool(resources: Quantities, warning: Option<Warning>) -> Self {

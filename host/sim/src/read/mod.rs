@@ -49,6 +49,8 @@ pub struct Options {
     pub flavors: Option<Flavors>,
     /// In place of a scenario's own, for its generated jobs.
     pub seed: Option<u64>,
+    /// The caller will cut it to a window, and the limit on tasks is for what is left.
+    pub will_be_cut: bool,
 }
 
 /// Reads a workload in any format, gzipped or not. Its content tells which.
@@ -107,6 +109,9 @@ fn read(
         let yaml = Yaml::parse(path, file.read_all(MAX_YAML_BYTES)?)?;
         scenario::read(scenario::top_level(&yaml)?, options, &overrides)?
     };
+    if !options.will_be_cut {
+        limits::check_trace_tasks(workload.tasks()).map_err(|it| InputError::in_file(path, it))?;
+    }
     overrides.apply(&mut workload, path)?;
     Ok(workload)
 }

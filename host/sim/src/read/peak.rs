@@ -12,7 +12,7 @@ pub(super) fn peak_demand(jobs: &[Job], resource: &str) -> Amount {
     for job in jobs {
         for (request, tasks) in job.requests() {
             let Some(&amount) = request.resources.get(resource) else { continue };
-            let (at, amount) = (job.spec.submitted, i128::from(amount) * i128::from(tasks));
+            let (at, amount) = (job.submitted, i128::from(amount) * i128::from(tasks));
             changes.extend([(at, amount), (at + job.duration, -amount)]);
         }
     }
@@ -31,7 +31,7 @@ pub(super) fn peak_gpus(jobs: &[Job]) -> Amount {
     for job in jobs {
         for (request, tasks) in job.requests() {
             let Some(&each) = request.resources.get(GPU) else { continue };
-            let at = job.spec.submitted;
+            let at = job.submitted;
             changes.extend([(at, true, sets.len()), (at + job.duration, false, sets.len())]);
             sets.push((each, tasks));
         }

@@ -34,8 +34,8 @@ impl Placing {
         let tags: Labels = namespace.map(|it| (NAMESPACE_TAG.to_owned(), it.to_string())).collect();
         let submission = Submission {
             queue: job.origin.queue.as_deref(),
-            user: job.spec.user.as_deref().unwrap_or(NOBODY),
-            groups: &job.spec.groups,
+            user: job.user.as_deref().unwrap_or(NOBODY),
+            groups: &job.groups,
             tags: &tags,
             quota: &ChildTemplate::default(),
         };

@@ -65,7 +65,7 @@ impl Fidelity {
             replay.is_complete.then(|| evictions.sum()),
         );
         let waits = (workload.jobs.iter().zip(&record.jobs))
-            .filter_map(|(job, outcome)| Some(outcome.first_placed? - job.spec.submitted));
+            .filter_map(|(job, outcome)| Some(outcome.first_placed? - job.submitted));
         let evicted = record.attempts.iter().filter(|it| it.outcome == Outcome::Preempted);
         let replayed = Figures::of(waits.collect(), Some(evicted.count() as u64));
         let error = replayed.error_against(&observed);

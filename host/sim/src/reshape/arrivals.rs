@@ -27,15 +27,14 @@ pub(crate) struct Arrivals {
 impl Arrivals {
     pub fn of(workload: &Workload) -> Self {
         // What a recording finds on its cluster did not arrive.
-        let found =
-            workload.jobs.partition_point(|it| it.recorded.is_some() && it.spec.submitted == 0);
+        let found = workload.jobs.partition_point(|it| it.recorded.is_some() && it.submitted == 0);
         let found = if found + 1 < workload.jobs.len() { found } else { 0 };
         let Self { jobs, first, last, .. } = Self::without_strays(&workload.jobs[found..]);
         Self { jobs: found + jobs.start..found + jobs.end, found, first, last }
     }
 
     fn without_strays(all: &[Job]) -> Self {
-        let at = |position: usize| all.get(position).map_or(0, |job| job.spec.submitted);
+        let at = |position: usize| all.get(position).map_or(0, |job| job.submitted);
         let (count, first, last) = (all.len(), at(0), at(all.len().saturating_sub(1)));
         let most = (count / JOBS_FOR_EACH_STRAY).max(HANDFUL.min(count / 5));
         let middle = if most > 0 { at(count - 1 - most) - at(most) } else { 0 };

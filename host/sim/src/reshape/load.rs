@@ -110,7 +110,7 @@ fn close_up_strays(workload: &mut Workload) {
 
 fn move_times(workload: &mut Workload, to: impl Fn(Millis) -> f64) {
     let moved = |at: Millis| (to(at).round() as Millis).min(MAX_TIME);
-    workload.jobs.iter_mut().for_each(|job| job.spec.submitted = moved(job.spec.submitted));
+    workload.jobs.iter_mut().for_each(|job| job.submitted = moved(job.submitted));
     workload.events.iter_mut().for_each(|event| event.at = moved(event.at));
 }
 
@@ -134,11 +134,11 @@ fn thin_nodes(workload: &mut Workload, fraction: f64) {
                 let places = asked.map(|(name, each)| resources.get(name).unwrap_or(&0) / each);
                 places.min().map_or(f64::INFINITY, |places| places as f64 * nodes)
             });
-            f64::from(tasks.min(job.spec.gang)) / places.sum::<f64>()
+            f64::from(tasks.min(job.gang)) / places.sum::<f64>()
         });
         of_set.sum::<f64>()
     };
-    let gangs = workload.jobs.iter().filter(|job| job.spec.gang > 1);
+    let gangs = workload.jobs.iter().filter(|job| job.gang > 1);
     let widest = gangs.map(needed_by).filter(|it| *it <= 1.0).fold(0.0, f64::max);
     for count in counts.values_mut() {
         *count = (*count * fraction).round().max((*count * widest).ceil()).max(1.0);

@@ -16,6 +16,7 @@ pub use resample::Blocks;
 pub(crate) use resample::LEAST_FILLED_BLOCKS;
 pub use topology::{TopologyChoice, set_topology};
 
+use crate::read::limits::check_trace_tasks;
 use crate::workload::Workload;
 
 /// Counted from the first submission.
@@ -54,7 +55,7 @@ pub fn cut_to_window(workload: &mut Workload, window: Window) -> Result<(), Stri
     let before = workload.jobs.len();
     workload.cut = Some(Cut { window, origin: first });
     workload.jobs.retain(|job| {
-        (window.from..window.to.unwrap_or(Millis::MAX)).contains(&(job.spec.submitted - first))
+        (window.from..window.to.unwrap_or(Millis::MAX)).contains(&(job.submitted - first))
     });
     if workload.jobs.is_empty() {
         let length = duration::format(last - first);
@@ -65,5 +66,6 @@ pub fn cut_to_window(workload: &mut Workload, window: Window) -> Result<(), Stri
     if before > workload.jobs.len() {
         workload.skipped.insert("outside the window", (before - workload.jobs.len()) as u64);
     }
-    Ok(())
+    workload.jobs.shrink_to_fit();
+    check_trace_tasks(workload.tasks())
 }

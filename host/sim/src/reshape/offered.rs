@@ -54,14 +54,14 @@ impl<'a> Work<'a> {
             let fits = |(resource, amount): (&String, &Amount)| {
                 let all = capacity.get(&**resource).copied().unwrap_or(0.0);
                 amount <= largest.get(&**resource).unwrap_or(&0)
-                    && (job.spec.gang < job.tasks || job.asks_for(resource) <= all)
+                    && (job.gang < job.tasks || job.asks_for(resource) <= all)
             };
             job.no_queue.is_none() && job.requests().flat_map(|it| &it.0.resources).all(fits)
         };
         let paces = paces(workload);
         let mut pieces: BTreeMap<&str, Vec<Piece>> = BTreeMap::new();
         for job in workload.jobs.iter().filter(can_run) {
-            let at = (job.spec.submitted - arrivals.first) as f64 / arrivals.span().max(1) as f64;
+            let at = (job.submitted - arrivals.first) as f64 / arrivals.span().max(1) as f64;
             for (request, tasks) in job.requests() {
                 for (resource, &amount) in &request.resources {
                     let Some((resource, all)) = capacity.get_key_value(&**resource) else {

@@ -48,7 +48,7 @@ impl Blocks {
         let Arrivals { jobs, first, .. } = Arrivals::of(workload);
         let jobs = &workload.jobs[jobs];
         let start_of = move |block: usize| {
-            jobs.partition_point(|job| job.spec.submitted < first + block as Millis * self.length)
+            jobs.partition_point(|job| job.submitted < first + block as Millis * self.length)
         };
         (0..self.count).map(move |block| &jobs[start_of(block)..start_of(block + 1)])
     }
@@ -68,10 +68,10 @@ impl Blocks {
             let start = arrivals.first + drawn as Millis * self.length;
             let moved = blocks[drawn].iter().map(|job| {
                 let mut moved = job.clone();
-                moved.spec.submitted += now - start;
+                moved.submitted += now - start;
                 moved
             });
-            jobs.extend(moved.take_while(|job| job.spec.submitted <= arrivals.last));
+            jobs.extend(moved.take_while(|job| job.submitted <= arrivals.last));
             now += (arrivals.last + 1 - start).clamp(1, self.length);
         }
         jobs.extend_from_slice(&workload.jobs[arrivals.jobs.end..]);

@@ -86,7 +86,7 @@ pub fn set_topology(
         let make = || Arc::new(Request { topology: topology.clone(), ..Request::clone(request) });
         Arc::clone(made.entry(Arc::clone(request)).or_insert_with(make))
     };
-    for job in workload.jobs.iter_mut().filter(|job| job.spec.gang > 1 || topology.is_none()) {
+    for job in workload.jobs.iter_mut().filter(|job| job.gang > 1 || topology.is_none()) {
         job.task.request = changed(&job.task.request);
         let set = |set: &TaskSet| TaskSet { request: changed(&set.request), tasks: set.tasks };
         job.sets = job.sets.as_ref().map(|sets| sets.iter().map(set).collect());

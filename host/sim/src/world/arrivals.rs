@@ -21,14 +21,14 @@ pub(super) fn submit_due(
     scheduler: &mut Scheduler,
 ) -> Result<(), Error> {
     let now = runner.ledger.now(scheduler);
-    while let Some(job) = runner.ledger.next_job().filter(|job| job.spec.submitted <= now) {
+    while let Some(job) = runner.ledger.next_job().filter(|job| job.submitted <= now) {
         let queue = match &mut live {
             Some(live) => live.queue_for(job, scheduler),
-            None => job.queue(),
+            None => job.leaf(),
         };
-        let submitted = runner.ledger.workload.start + job.spec.submitted;
-        let labels = job.labels();
-        let spec = queue.map(|queue| JobSpec { queue, submitted, labels, ..job.spec.clone() });
+        let submitted = runner.ledger.workload.start + job.submitted;
+
+        let spec = queue.map(|queue| JobSpec { queue, submitted, ..job.spec() });
         let submit = |spec| match &job.recorded {
             Some(recorded) => pods::open_family(&mut runner.families, recorded, spec, scheduler),
             None => scheduler.submit(spec),

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use apportion_constraints::{Filter, NodeInfo};
 use apportion_core::{
-    BudgetId, Constraint, Error, MAX_AMOUNT, NodeId, NodeSpec, Preferences, Quantities,
+    Bearing, BudgetId, Constraint, Error, MAX_AMOUNT, NodeId, NodeSpec, Preferences, Quantities,
     QueueingHint, Request, Scheduler, Selector, Settings, Ties,
 };
 
@@ -25,7 +25,7 @@ impl Cluster {
         for (name, labels) in &replay.namespaces {
             filter.set_namespace(name, Some(labels.clone()));
         }
-        filter.refresh();
+
         let filter = SharedFilter(Arc::new(Mutex::new(filter)));
         scheduler.add_constraint(Box::new(filter.clone()));
         scheduler.keep_requested_cores();
@@ -83,7 +83,7 @@ impl Cluster {
     fn set_info(&self, node: NodeId, info: Option<NodeInfo>, scheduler: &mut Scheduler) {
         if self.filter.lock().node(node) != info.as_ref() {
             self.filter.lock().set_node(node, info);
-            scheduler.constraints_changed();
+            scheduler.constraints_changed_on(node);
         }
     }
 }
@@ -117,6 +117,10 @@ impl Constraint for SharedFilter {
 
     fn filter(&self, request: &Request, node: NodeId) -> bool {
         self.lock().filter(request, node)
+    }
+
+    fn bearing(&self, request: &Request) -> Bearing {
+        self.lock().bearing(request.class)
     }
 
     fn objection(&self, request: &Request, node: NodeId, spec: &NodeSpec) -> Option<&'static str> {

@@ -52,13 +52,20 @@ pub(super) struct Ledger {
 
 impl Ledger {
     pub fn new(workload: Arc<Workload>) -> Self {
+        // A vector that doubles would hold up to twice as much address space.
+        let (jobs, tasks) = (workload.jobs.len(), workload.tasks() as usize);
         Self {
-            jobs: Vec::with_capacity(workload.jobs.len()),
-            submitted: Vec::with_capacity(workload.jobs.len()),
-            tasks: Vec::new(),
-            entered: Vec::new(),
+            jobs: Vec::with_capacity(jobs),
+            submitted: Vec::with_capacity(jobs),
+            tasks: Vec::with_capacity(tasks),
+            entered: Vec::with_capacity(tasks),
             settled_tasks: 0,
-            record: Record::default(),
+            record: Record {
+                jobs: Vec::with_capacity(jobs),
+                attempts: Vec::with_capacity(tasks),
+                placement_order: Vec::with_capacity(jobs),
+                ..Record::default()
+            },
             workload,
         }
     }
@@ -79,8 +86,7 @@ impl Ledger {
         self.note_job(id, index);
         self.push_job(Some(id), None, obstacle);
         for (number, task) in (0..).zip(tasks) {
-            let task =
-                self.open(task, index as u32, number, self.workload.jobs[index].spec.submitted);
+            let task = self.open(task, index as u32, number, self.workload.jobs[index].submitted);
             self.entered.push(self.tasks.len() as u32);
             self.tasks.push(task);
         }
@@ -92,7 +98,7 @@ impl Ledger {
         let job = &self.workload.jobs[self.jobs.len()];
         self.record.attempts.extend((0..job.tasks).map(|task| Attempt {
             outcome: Outcome::Rejected,
-            ..Attempt::waiting(self.jobs.len() as u32, task, job.spec.submitted)
+            ..Attempt::waiting(self.jobs.len() as u32, task, job.submitted)
         }));
         self.settled_tasks += u64::from(job.tasks);
         self.push_job(None, Some(cause), None);
@@ -110,7 +116,7 @@ impl Ledger {
             rejected: id.is_none(),
             refusal: None,
             no_queue,
-            obstacle,
+            obstacle: obstacle.map(Box::new),
         });
         self.jobs.push(LiveJob { id, first_task: self.tasks.len(), begun: 0 });
     }
@@ -175,7 +181,7 @@ impl Ledger {
             // In a replay, the scheduler's job may have outlived it.
             let id = job.id.filter(|_| record.unfinished_tasks > 0);
             if let Some(Ok(obstacle)) = id.map(|id| scheduler.why_waiting(id)) {
-                record.obstacle = obstacle;
+                record.obstacle = obstacle.map(Box::new);
             }
         }
         if self.settled_tasks < self.workload.tasks() {
@@ -250,6 +256,6 @@ impl Ledger {
     /// Whether its tasks run and fail as one. Recorded pods each have a fate of their own.
     pub fn is_gang(&self, job: usize) -> bool {
         let job = &self.workload.jobs[job];
-        job.spec.gang > 1 && job.recorded.is_none()
+        job.gang > 1 && job.recorded.is_none()
     }
 }

@@ -59,7 +59,7 @@ impl Live {
         let jobs = workload.jobs.iter().enumerate();
         let naming =
             jobs.filter(|(_, job)| job.no_queue.is_none() && !job.origin.goes_by_namespace());
-        named.extend(naming.map(|(at, job)| (job.spec.queue.clone(), at)));
+        named.extend(naming.map(|(at, job)| (job.queue.clone(), at)));
         Self { news: News::default(), named, routes: BTreeMap::new(), overlay: None }
     }
 
@@ -70,7 +70,7 @@ impl Live {
         scheduler: &mut Scheduler,
     ) -> Result<Arc<str>, Arc<str>> {
         let Some(overlay) = &mut self.overlay else {
-            return self.routes.get(&job.spec.queue).cloned().map_or_else(|| job.queue(), Ok);
+            return self.routes.get(&job.queue).cloned().map_or_else(|| job.leaf(), Ok);
         };
         let before = overlay.leaves.count();
         let leaf = overlay.place(job)?;
@@ -81,7 +81,7 @@ impl Live {
     }
 
     pub fn note_refusal(&mut self, job: &Job, kind: &'static str, reason: impl Display) {
-        let (job, reason) = (job.spec.name.clone(), reason.to_string());
+        let (job, reason) = (job.name.clone(), reason.to_string());
         self.news.refused.push(Refused { job, kind, reason });
     }
 
@@ -90,7 +90,7 @@ impl Live {
         self.news.lost.extend(lost.into_iter().map(|(attempt, queue)| {
             let Attempt { job, placement, .. } = ledger.record.attempts[attempt];
             Lost {
-                job: ledger.workload.jobs[job as usize].spec.name.clone(),
+                job: ledger.workload.jobs[job as usize].name.clone(),
                 queue,
                 node: name_of(placement.map_or(failed, |it| it.node as usize)),
                 failed_node: name_of(failed),

@@ -109,7 +109,7 @@ impl World {
     pub fn queue_of(&self, attempt: &Attempt, scheduler: &Scheduler) -> Arc<str> {
         let (ledger, job) = (&self.runner.ledger, attempt.job as usize);
         let status = ledger.id_of(job).ok().and_then(|id| scheduler.job_status(id));
-        status.map_or_else(|| ledger.workload.jobs[job].spec.queue.clone(), |it| it.queue)
+        status.map_or_else(|| ledger.workload.jobs[job].queue.clone(), |it| it.queue)
     }
 
     /// Lays a tree over the workload's own, or with `None` goes back to that. Returns the queues
@@ -130,7 +130,7 @@ impl World {
 
     /// When something next happens by itself, counted from the start. That may be the present.
     pub fn next_change(&mut self) -> Option<Millis> {
-        let arrival = self.runner.ledger.next_job().map(|job| job.spec.submitted);
+        let arrival = self.runner.ledger.next_job().map(|job| job.submitted);
         let event =
             self.runner.ledger.workload.events.get(self.played_events).map(|event| event.at);
         let end = self.runner.next_end().map(|(at, _)| at);

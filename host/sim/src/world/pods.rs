@@ -130,8 +130,8 @@ fn replace(
         queue: runner.families.queue_of(recorded.family),
         // The API server states whole seconds.
         submitted: scheduler.now() / SECOND * SECOND + recorded.age,
-        gang: job.spec.gang.min(runner.ledger.record.jobs[index].unfinished_tasks),
-        ..job.spec.clone()
+        gang: job.gang.min(runner.ledger.record.jobs[index].unfinished_tasks),
+        ..job.spec()
     };
     let id = open_family(&mut runner.families, recorded, spec, scheduler)?;
     runner.families.join(id, task);

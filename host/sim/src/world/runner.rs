@@ -81,9 +81,7 @@ impl Runner {
 
     fn start_gang(&mut self, job: usize, now: Millis) {
         let Some(ready) = self.gathering.get(&job) else { return };
-        if ready.len() as u32 + self.ledger.jobs[job].begun
-            >= self.ledger.workload.jobs[job].spec.gang
-        {
+        if ready.len() as u32 + self.ledger.jobs[job].begun >= self.ledger.workload.jobs[job].gang {
             for task in self.gathering.remove(&job).unwrap_or_default() {
                 self.start(task, now);
             }
@@ -117,7 +115,7 @@ impl Runner {
             }
             self.agenda.add_amendments(came, live.attempt, &recorded.while_running);
         }
-        self.end_at(task, end.max(job.spec.submitted + recorded.stays_until));
+        self.end_at(task, end.max(job.submitted + recorded.stays_until));
     }
 
     /// A task does a fixed amount of work, at the pace of the vcores that it receives.
@@ -199,7 +197,7 @@ impl Runner {
     /// Whether the gang keeps its minimum without so many tasks.
     pub fn can_spare(&self, job: usize, tasks: usize) -> bool {
         let left = self.ledger.jobs[job].begun.saturating_sub(tasks as u32);
-        left >= self.ledger.workload.jobs[job].spec.gang
+        left >= self.ledger.workload.jobs[job].gang
     }
 
     pub fn leave_gang(&mut self, task: usize) {

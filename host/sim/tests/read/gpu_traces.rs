@@ -16,7 +16,7 @@ fn helios_jobs_go_to_their_virtual_cluster_and_span_their_nodes() {
     let workload = on_cluster(HELIOS, "[{name: n, count: 4, resources: {cpu: 48, gpu: 8}}]");
     assert_eq!(job_queues(&workload), ["root.vcx", "root.vcy", "root.vcy"]);
     assert_eq!(shapes(&workload)[0], (0, 600, 2, [16_000, 0, 8000]));
-    assert_eq!(workload.jobs[0].spec.gang, 2);
+    assert_eq!(workload.jobs[0].gang, 2);
     assert_eq!(sets(&workload.jobs[1]), [(1, [2000, 0, 2000]), (1, [2000, 0, 1000])]);
     assert_eq!(labels(&workload), ["vc=vcX", "vc=vcY", "vc=vcY"]);
 }

@@ -10,7 +10,7 @@ const VERSION_1: &str = include_str!("recording-v1.jsonl");
 
 fn jobs(workload: &Workload) -> Vec<(&str, i64, u32, i64)> {
     let jobs = workload.jobs.iter();
-    jobs.map(|job| (&*job.spec.name, job.spec.submitted, job.tasks, job.duration)).collect()
+    jobs.map(|job| (&*job.name, job.submitted, job.tasks, job.duration)).collect()
 }
 
 #[test]
@@ -27,8 +27,8 @@ fn version_1_loads() {
         ]
     );
     assert_eq!(job_queues(&workload), ["root.shop", "root.lab.ml", "root.shop", "root.shop"]);
-    assert_eq!(workload.jobs[1].spec.gang, 2);
-    let (spec, task) = (&workload.jobs[2].spec, &workload.jobs[2].task);
+    assert_eq!(workload.jobs[1].gang, 2);
+    let (spec, task) = (&workload.jobs[2].spec(), &workload.jobs[2].task);
     assert_eq!((spec.user.as_deref(), &*spec.labels["team"]), (Some("ann"), "données"));
     assert_eq!((task.priority, task.estimate, task.request.threads), (5, Some(60_000), Some(4)));
     assert_eq!(workload.skipped, [("never started", 1)].into());

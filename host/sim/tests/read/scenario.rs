@@ -72,7 +72,7 @@ fn nodes_have_every_key() {
 #[test]
 fn jobs_have_every_key() {
     let job = load(FULL).unwrap().jobs.remove(0);
-    let (spec, task) = (&job.spec, &job.task);
+    let (spec, task) = (&job.spec(), &job.task);
     assert_eq!((&*spec.name, &*spec.queue, spec.user.as_deref()), ("train", "root.a", Some("ann")));
     assert_eq!((spec.submitted, spec.gang, &*spec.labels["run"]), (5000, 4, "7"));
     assert_eq!((job.tasks, job.duration, task.estimate), (4, HOUR, Some(2 * HOUR)));
@@ -119,7 +119,7 @@ fn what_is_left_out_has_a_default() {
     assert_eq!((workload.start, &workload.settings), (0, &Settings::default()));
     assert_eq!((&*workload.nodes[0].spec.name, workload.nodes[0].spec.speed), ("n", 1.0));
     let job = &workload.jobs[0];
-    assert_eq!((job.tasks, job.spec.submitted, job.spec.gang), (1, 0, 0));
+    assert_eq!((job.tasks, job.submitted, job.gang), (1, 0, 0));
     assert_eq!(job.task, TaskSpec::new(job.task.request.clone()));
 }
 
@@ -129,7 +129,7 @@ fn counted_jobs_are_spaced_and_sorted_among_the_others() {
         [job("name: late, submit: 10, tasks: 3, gang: 2"), job("name: w, count: 3, every: 10")];
     let workload = load(format!("{ONE_NODE}jobs:\n{}", jobs.join("\n"))).unwrap();
     assert_eq!(job_names(&workload), ["w-0", "late", "w-1", "w-2"]);
-    assert_eq!((workload.jobs[1].spec.gang, workload.jobs[3].spec.submitted), (2, 20_000));
+    assert_eq!((workload.jobs[1].gang, workload.jobs[3].submitted), (2, 20_000));
 }
 
 #[test]

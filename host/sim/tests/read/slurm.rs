@@ -72,7 +72,7 @@ fn the_components_of_a_job_are_one_gang() {
     let nodes = "[{name: n, count: 3, resources: {cpu: 4, gpu: 2}}]";
     let spread = on_cluster(&export(&COMPONENTS).repeat(2), nodes);
     assert_eq!(sets(&spread.jobs[1]), [(1, [2000, 0, 0]), (2, [4000, 0, 2000])]);
-    assert_eq!((spread.jobs.len(), spread.jobs[1].tasks, spread.jobs[1].spec.gang), (2, 3, 3));
+    assert_eq!((spread.jobs.len(), spread.jobs[1].tasks, spread.jobs[1].gang), (2, 3, 3));
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn a_requeued_job_of_components_is_a_gang_each_time() {
     let again = ["2+0 08:40 08:42 08:50 9m cpu=2", "2+1 08:40 08:42 08:50 9m cpu=8"];
     let rows = export(&[&again[..], &COMPONENTS].concat());
     assert_eq!(spans(&rows), [(0, 5), (1, 30), (41, 9)]);
-    assert_eq!(load(rows).unwrap().jobs[2].spec.gang, 2);
+    assert_eq!(load(rows).unwrap().jobs[2].gang, 2);
 }
 
 #[test]

@@ -51,11 +51,11 @@ pub fn paths(root: &QueueSpec) -> Vec<String> {
 }
 
 pub fn job_names(workload: &Workload) -> Vec<&str> {
-    workload.jobs.iter().map(|job| &*job.spec.name).collect()
+    workload.jobs.iter().map(|job| &*job.name).collect()
 }
 
 pub fn job_queues(workload: &Workload) -> Vec<&str> {
-    workload.jobs.iter().map(|job| &*job.spec.queue).collect()
+    workload.jobs.iter().map(|job| &*job.queue).collect()
 }
 
 #[track_caller]
@@ -76,8 +76,7 @@ pub fn sets(job: &Job) -> Vec<(u32, [i64; 3])> {
 
 /// Submit time and duration in seconds, tasks, and the first task's cpu, memory and gpu.
 pub fn shapes(workload: &Workload) -> Vec<(i64, i64, u32, [i64; 3])> {
-    let shape =
-        |job: &Job| (job.spec.submitted / 1000, job.duration / 1000, job.tasks, sets(job)[0].1);
+    let shape = |job: &Job| (job.submitted / 1000, job.duration / 1000, job.tasks, sets(job)[0].1);
     workload.jobs.iter().map(shape).collect()
 }
 

@@ -6,6 +6,8 @@ use apportion_sim::read::{self, Options};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
+use apportion_sim::reshape::cut_to_window;
+
 use crate::support::{Files, job_names, job_queues, labels, load, load_with, paths};
 
 pub const LOG: &str = "\
@@ -33,10 +35,10 @@ fn rows_become_jobs_on_one_pool() {
     assert_eq!(job_names(&workload), ["2", "1", "3"]);
     let facts = workload.jobs.iter().map(|job| {
         let width = job.task.request.resources["vcore"];
-        [job.spec.submitted, job.duration, job.task.estimate.unwrap(), width].map(|it| it / 1000)
+        [job.submitted, job.duration, job.task.estimate.unwrap(), width].map(|it| it / 1000)
     });
     assert_eq!(facts.collect::<Vec<_>>(), [[10, 30, 30, 8], [50, 60, 60, 4], [50, 20, 300, 4]]);
-    let users: Vec<_> = workload.jobs.iter().map(|job| job.spec.user.as_deref()).collect();
+    let users: Vec<_> = workload.jobs.iter().map(|job| job.user.as_deref()).collect();
     assert_eq!(users, [Some("9"), Some("7"), None]);
     assert!(workload.warnings[0].ends_with("cut to the job's requested time: 1"));
     assert!(workload.warnings[1].ends_with("whose estimate is their exact run time: 1"));
@@ -92,18 +94,63 @@ fn a_job_wider_than_a_node_becomes_a_gang() {
         load_with(log, &Options { cluster, ..Options::default() })
     };
     let workload = on(LOG, "nodes: [{name: n, count: 2, resources: {cpu: 4.5}}]").unwrap();
-    let shapes = workload
-        .jobs
-        .iter()
-        .map(|job| (job.tasks, job.spec.gang, job.task.request.resources["vcore"]));
-    assert_eq!(shapes.collect::<Vec<_>>(), [(8, 8, 1000), (1, 0, 4000), (1, 0, 4000)]);
+    let shapes =
+        workload.jobs.iter().map(|job| (job.tasks, job.gang, job.task.request.resources["vcore"]));
+    assert_eq!(shapes.collect::<Vec<_>>(), [(2, 2, 4000), (1, 0, 4000), (1, 0, 4000)]);
     assert_eq!(workload.skipped["wider than the cluster"], 1);
 
     let no_cpu = on(LOG, "[{name: n, resources: {gpu: 4}}]").unwrap_err();
     assert!(no_cpu.file.ends_with("cluster.yaml") && no_cpu.cause.contains("cpu"), "{no_cpu}");
-    let wide = LOG.replace("  9  60", " 10000001 60");
-    let error = on(&wide, "[{name: n, count: 2, resources: {cpu: 6M}}]").unwrap_err();
-    assert!(error.cause.contains("limit of 10000000 tasks"), "{error}");
+    // It is a prime number.
+    let wide = LOG.replace("  9  60", " 20000003 60");
+    let error = on(&wide, "[{name: n, count: 2, resources: {cpu: 12M}}]").unwrap_err();
+    assert!(error.cause.contains("limit of 20000000 in a trace"), "{error}");
+}
+
+#[test]
+fn a_wide_job_has_the_fewest_equal_tasks_that_its_cluster_can_run() {
+    let files = Files::new();
+    let tasks_of = |width: u32, nodes| {
+        let options =
+            Options { cluster: Some(files.write("cluster.yaml", nodes)), ..Options::default() };
+        let job = load_with(one_job(1, width), &options).unwrap().jobs.remove(0);
+        (job.tasks, job.task.request.resources["vcore"] / 1000)
+    };
+    let even = "[{name: n, count: 4, resources: {cpu: 16}}]";
+    assert_eq!([32, 40, 17].map(|it| tasks_of(it, even)), [(2, 16), (4, 10), (17, 1)]);
+    // Seven tasks of 9 would need seven nodes, and 21 of 3 leave a core of each node idle.
+    assert_eq!(tasks_of(63, even), (63, 1));
+    let mixed =
+        "[{name: n, count: 9, resources: {cpu: 8}}, {name: fat, count: 2, resources: {cpu: 32}}]";
+    assert_eq!(tasks_of(64, mixed), (8, 8));
+}
+
+fn one_job(second: u32, width: u32) -> String {
+    format!("{second} {second} 0 60 {width} -1 -1 {width} 60 -1 1 1 1 1 1 1 -1 -1\n")
+}
+
+#[test]
+fn the_limit_on_tasks_is_for_what_a_window_leaves() {
+    let files = Files::new();
+    let cluster =
+        Some(files.write("cluster.yaml", "[{name: n, count: 1000, resources: {cpu: 1000}}]"));
+    let log: String = (1..=21).map(|second| one_job(second, 999_983)).collect();
+    let whole = Options { cluster, ..Options::default() };
+    assert!(load_with(&log, &whole).unwrap_err().cause.contains("--window plays a part"));
+
+    let workload = load_with(&log, &Options { will_be_cut: true, ..whole }).unwrap();
+    let cut = |window: &str| cut_to_window(&mut workload.clone(), window.parse().unwrap());
+    assert_eq!(cut("..20s"), Ok(()));
+    assert!(cut("..21s").unwrap_err().contains("limit of 20000000"));
+}
+
+#[test]
+fn too_many_rows_are_refused_before_any_is_read() {
+    let rows = "?\n".repeat(10_000_001);
+    for head in ["; MaxProcs: 8\n", "submit,duration,cpu\n"] {
+        let error = load(head.to_owned() + &rows).unwrap_err();
+        assert!(error.cause.contains("limit of 10000000 rows"), "{error}");
+    }
 }
 
 #[test]

@@ -64,10 +64,10 @@ fn a_trace_with_no_cluster_gets_a_pool_for_its_peak() {
 #[test]
 fn wide_jobs_spread_over_a_cluster() {
     let sacct = on_cluster(SACCT, "[{name: n, count: 4, resources: {cpu: 4, gpu: 1}}]");
-    assert_eq!((shapes(&sacct)[0], sacct.jobs[0].spec.gang), ((0, 90_000, 2, [4000, 0, 0]), 2));
+    assert_eq!((shapes(&sacct)[0], sacct.jobs[0].gang), ((0, 90_000, 2, [4000, 0, 0]), 2));
     assert!(sacct.warnings[0].contains("no node has `memory`"));
     let philly = on_cluster(PHILLY, "[{name: n, count: 2, resources: {gpu: 8}}]");
-    assert_eq!(shapes(&philly), [(0, 60, 1, [0, 0, 1000]), (60, 66, 16, [0, 0, 1000])]);
+    assert_eq!(shapes(&philly), [(0, 60, 1, [0, 0, 1000]), (60, 66, 2, [0, 0, 8000])]);
     assert_eq!(job_queues(&philly), ["root.bb22", "root.aa11"]);
 }
 
@@ -168,7 +168,7 @@ fn a_plain_table_gives_tasks_gangs_and_paths() {
     let workload = load(PLAIN).unwrap();
     assert_eq!(shapes(&workload), [(0, 90, 1, [2000, 0, 0]), (30, 3600, 4, [500, GIB, 0])]);
     assert_eq!(job_queues(&workload), ["root.y", "root.lab.x"]);
-    assert_eq!((workload.jobs[1].spec.gang, workload.jobs[1].task.priority), (4, 5));
+    assert_eq!((workload.jobs[1].gang, workload.jobs[1].task.priority), (4, 5));
     assert_eq!(skipped(&workload), [("submit time unknown", 1)]);
     let slip = load(PLAIN.replace("memory", "memroy")).unwrap();
     assert!(slip.warnings[1].ends_with("`memroy`; did you mean `memory`?"));

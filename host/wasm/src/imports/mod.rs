@@ -3,6 +3,7 @@
 mod balances;
 mod demand;
 mod host;
+mod order;
 mod run;
 mod wasi;
 mod words;
@@ -20,12 +21,13 @@ const MAX_IMPORT_NAME_BYTES: usize = 200;
 
 type Define = fn(&mut LinkerInstance<'_, State>) -> wasmtime::Result<()>;
 
-const OURS: [(&str, Define); 5] = [
+const OURS: [(&str, Define); 6] = [
     ("host", host::define),
     ("demand", demand::define),
     ("balances", balances::define),
     ("words", words::define),
     ("run", run::define),
+    ("order", order::define),
 ];
 
 pub fn link(component: &Component) -> Result<InstancePre<State>, LoadCause> {

@@ -44,8 +44,8 @@ impl<'a> Story<'a> {
                 rejection.or_else(|| it.obstacle.as_ref().map(ToString::to_string))
             });
             Self {
-                name: &job.spec.name,
-                submitted: job.spec.submitted,
+                name: &job.name,
+                submitted: job.submitted,
                 placed: None,
                 started: None,
                 ended: None,

@@ -143,5 +143,5 @@ fn read_path(node: Node<'_>) -> Result<PathBuf, InputError> {
 }
 
 fn names(workload: &Workload) -> Names<'_> {
-    Names::new("job", workload.jobs.iter().map(|job| &*job.spec.name))
+    Names::new("job", workload.jobs.iter().map(|job| &*job.name))
 }

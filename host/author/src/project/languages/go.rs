@@ -18,12 +18,13 @@ static SDK: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates/go/sdk");
 const GENERATED: &str = "apportion/internal/generated";
 const EXPORTS: &str = "exports/wit_exports";
 /// Those of the interface, each with the verb and the items that bring all of it into a world.
-const PACKAGES: [(&str, &str, &[&str]); 5] = [
+const PACKAGES: [(&str, &str, &[&str]); 6] = [
     ("policy", "include", &["shares-policy", "vcores-policy", "victim-inputs-policy"]),
     ("placement", "include", &["placement-policy"]),
     ("ledger", "include", &["ledger-policy"]),
     ("words", "import", &["words"]),
     ("run", "import", &["run"]),
+    ("order", "import", &["order"]),
 ];
 /// The first with `go:wasmexport`.
 const OLDEST_MINOR: u32 = 24;

@@ -198,6 +198,15 @@ double apportion_began(void);
 #define apportion_began _Pragma("GCC error \"import run in wit/world.wit\"") apportion_began
 #endif
 
+#ifdef APPORTION_IMPORTS_ORDER
+// In policy_configure, promises that of two jobs that are alike and have not started, the one that
+// came first never ranks behind. Each argument says whether policy_rank reads that of a job.
+void apportion_by_arrival(bool estimate, bool user, bool labels);
+#else
+#define apportion_by_arrival                                                                       \
+    _Pragma("GCC error \"import order in wit/world.wit\"") apportion_by_arrival
+#endif
+
 // ---- Helpers
 
 // Zeroed memory that is freed when the present policy_ function returns.

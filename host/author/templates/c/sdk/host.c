@@ -95,3 +95,9 @@ double apportion_began(void) {
     return apportion_run_run_began();
 }
 #endif
+
+#ifdef APPORTION_IMPORTS_ORDER
+void apportion_by_arrival(bool estimate, bool user, bool labels) {
+    apportion_order_order_by_arrival(estimate, user, labels);
+}
+#endif

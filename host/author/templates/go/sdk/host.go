@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	order "apportion/internal/generated/imports/apportion_order_order"
 	host "apportion/internal/generated/imports/apportion_policy_host"
 	run "apportion/internal/generated/imports/apportion_run_run"
 	words "apportion/internal/generated/imports/apportion_words_words"
@@ -54,6 +55,11 @@ func Lookup(queue ID) (Claimant, bool) {
 // Began is when the simulation or the stored history began, in Unix seconds. wit/world.wit must
 // import `run`.
 func Began() float64 { return run.Began() }
+
+// ByArrival promises, while the policy is configured, that of two jobs that are alike and have not
+// started, the one that came first never ranks behind. Each argument says whether Rank reads that of
+// a job. wit/world.wit must import `order`.
+func ByArrival(estimate, user, labels bool) { order.ByArrival(estimate, user, labels) }
 
 // SayWhy says why this call of Rank holds a claimant, or why this call of Assess protects a task.
 // wit/world.wit must import `words`.

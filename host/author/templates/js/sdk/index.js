@@ -2,7 +2,8 @@
 //
 // `policy.js` calls `fairnessPolicy`, `vcoresPolicy` or `victimsPolicy`, and exports the parts of
 // the result that `wit/world.wit` names. `placementPolicy` comes from `placement.js`, which only a
-// world with that slot can import. So it is with `ledger.js`, `words.js` and `run.js`.
+// world with that slot can import. So it is with `ledger.js`, `words.js`, `run.js` and
+// `order.js`.
 
 /**
  * @template Rules

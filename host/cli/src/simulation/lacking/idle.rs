@@ -35,5 +35,5 @@ pub fn settings(workload: &Workload, loader: &WasmLoader) -> impl Iterator<Item 
 }
 
 fn child_of_root(job: &Job) -> Option<&str> {
-    job.spec.queue.split('.').nth(1)
+    job.queue.split('.').nth(1)
 }

@@ -96,7 +96,7 @@ fn lacked_by(
     }
     let (reads_users, labels) = probe.look_ups();
     if reads_users {
-        let has_users = workload.jobs.iter().any(|job| job.spec.user.is_some());
+        let has_users = workload.jobs.iter().any(|job| job.user.is_some());
         need(has_users, "users, which no job has".to_owned());
     }
     // The labels of a built-in are options, until a setting gives them weight.

@@ -381,8 +381,8 @@ fn what_ran_at_the_start_stays_on_its_node_and_in_every_resample() {
     let workload = read::workload(&recording.saved().path("week"), &Default::default()).unwrap();
     for number in 0..20 {
         let jobs = Blocks::of(&workload).unwrap().resample(&workload, 1, number).jobs;
-        let services = jobs.iter().filter(|job| &*job.spec.name == "service");
-        assert_eq!(Vec::from_iter(services.map(|job| job.spec.submitted)), [0]);
+        let services = jobs.iter().filter(|job| &*job.name == "service");
+        assert_eq!(Vec::from_iter(services.map(|job| job.submitted)), [0]);
     }
 }
 

@@ -24,6 +24,7 @@ apportion_manifest policy_configure(void) {
     file = apportion_setting("file", "");
     boost = apportion_setting_number("boost", 1);
     hold = apportion_setting_bool("hold", false);
+    apportion_by_arrival(true, true, true);
     if (does("print")) {
         static char buffer[BUFSIZ];
         (void)setvbuf(stdout, buffer, _IOFBF, sizeof buffer);

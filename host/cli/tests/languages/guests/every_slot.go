@@ -27,6 +27,7 @@ var garbage []byte
 func configure(settings *apportion.Settings) (*policy, error) {
 	// Once it has had a timer, Go's runtime polls during collections.
 	time.Sleep(time.Hour)
+	apportion.ByArrival(true, true, true)
 	return &policy{
 		do:    settings.String("do", "rank"),
 		file:  settings.String("file", ""),

@@ -2,6 +2,7 @@
 
 import { fairnessPolicy, host, weightedShare } from "./sdk/index.js";
 import { balance } from "./sdk/ledger.js";
+import { byArrival } from "./sdk/order.js";
 import { began } from "./sdk/run.js";
 import { sayWhy } from "./sdk/words.js";
 
@@ -40,6 +41,7 @@ export const { plugin, fairness, shares, ledger } = fairnessPolicy({
   name: "thorough",
   version: "0.1.0",
   configure(settings) {
+    byArrival(true, true, true);
     const part = settings.number("part", 0.25);
     const describes = settings.flag("describe");
     const mistake = settings.choice("mistake", ["none", "exception", "tier"], "none");

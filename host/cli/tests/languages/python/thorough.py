@@ -3,6 +3,7 @@
 from apportion_policy import Needs, Scope, Settings, host
 from apportion_policy.fairness import Claimant, Kind, Place, Shares, weighted_share
 from apportion_policy.ledger import Entry, Ledger, balance
+from apportion_policy.order import by_arrival
 from apportion_policy.run import began
 from apportion_policy.words import say_why
 
@@ -43,6 +44,7 @@ class Policy(Shares, Ledger):
     interval = 86400
 
     def __init__(self, settings: Settings) -> None:
+        by_arrival(estimate=True, user=True, labels=True)
         self.part = settings.number("part", 0.25)
         self.describes = settings.flag("describe")
         self.mistake = settings.choice("mistake", ("none", "exception", "tier"), "none")

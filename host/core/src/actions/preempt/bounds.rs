@@ -2,8 +2,12 @@
 
 use smallvec::SmallVec;
 
-use crate::laws::{Gangs, Preemptor, PrunedTree, Victim};
-use crate::model::{Amount, NodeKey, PodSet, Resource, TaskKey};
+use super::search::with_search;
+use crate::actions::Context;
+use crate::index::{Clearance, Clearances, Search};
+use crate::laws::{Borrower, Gangs, Leaves, Preemptor, PrunedTree, Victim};
+use crate::model::{Amount, Amounts, NodeKey, PodSet, Resource, TaskKey};
+use crate::placement::filter;
 use crate::state::State;
 
 /// An upper bound on what any lawful choice of some victims frees of one resource.
@@ -63,4 +67,75 @@ pub fn might_hold(
             bound.total() >= lacking
         })
     })
+}
+
+/// For a gang that has no plan, so that the next search for one may be spared.
+pub fn keep_count(cx: &mut Context<'_>, preemptor: &Preemptor, sets: &[PodSet]) {
+    for set in sets {
+        with_search(cx, preemptor, set.class(), |_, search| search.keep_clearances());
+    }
+}
+
+/// Whether the counts that are kept show that some pod set cannot be given room.
+pub fn rule_out(cx: &mut Context<'_>, preemptor: &Preemptor, sets: &[PodSet]) -> bool {
+    sets.iter().any(|set| {
+        with_search(cx, preemptor, set.class(), |cx, search| {
+            recount(&cx.tx, preemptor, search);
+            let (state, Search { tree, clearances: Some(all), .. }) = (&*cx.tx, &*search) else {
+                return false;
+            };
+            let leaves = cx.index.borrowers.get(state);
+            let lacks = |(resource, wanted): (Resource, Amount)| {
+                let freed = tree
+                    .borrowers
+                    .iter()
+                    .map(|it| most_freed(state, (tree, &*leaves, all), it, resource));
+                freed.fold(all.room.get(resource), Amount::saturating_add) < wanted
+            };
+            all.places < set.count.into() || state.least_on_nodes(&[*set]).nonzero().any(lacks)
+        })
+    })
+}
+
+fn most_freed(
+    state: &State,
+    (tree, leaves, all): (&PrunedTree, &impl Leaves, &Clearances),
+    borrower: &Borrower,
+    resource: Resource,
+) -> Amount {
+    let largest = all.largest.get(&borrower.leaf).map_or(0, |it| it.get(resource));
+    largest.saturating_mul(tree.most_victims_of(state, leaves, borrower))
+}
+
+fn recount(
+    state: &State,
+    preemptor: &Preemptor,
+    Search { class, tree, clearances, .. }: &mut Search,
+) {
+    let (Some(all), mut gangs) = (clearances, Gangs::default()) else { return };
+    for key in all.take_uncounted() {
+        let node = state.nodes().get(key).filter(|node| node.online);
+        let Some((node, grant)) =
+            node.and_then(|it| Some((it, filter::suitable(state, &state[*class], it)?)))
+        else {
+            all.set(key, Clearance::default());
+            continue;
+        };
+        let room =
+            Amounts::from_fn(state.resources().len(), |it| preemptor.room_on(node, it).max(0));
+        let mut cleared = room.clone();
+        for task in node.tasks.iter().map(|&task| &state[task]) {
+            let (own, mut might_go) = (&*task.assignment().grant.on_node, false);
+            Victim::each_of(state, task.id.key, (tree, &mut gangs), |victim| {
+                might_go = true;
+                all.largest
+                    .entry(task.queue)
+                    .or_default()
+                    .raise_to(victim.gang().map_or(own, |it| &it.on_nodes));
+            });
+            cleared.add_times(own, might_go.into());
+        }
+        let places = Amounts::times_in(&grant.on_node, &cleared).min(u32::MAX.into()) as u32;
+        all.set(key, if places > 0 { Clearance { places, room } } else { Clearance::default() });
+    }
 }

@@ -31,7 +31,7 @@ type Ask = (usize, QueueKey, SmallVec<[(ClassKey, i32, u32); 1]>);
 pub fn serve(cx: &mut Context<'_>, pass: &mut Pass<'_>) -> Result<(), Fault> {
     if cx.tx.queues().by_rank.is_empty()
         || !cx.tx.settings().preemption
-        || cx.pending().inside(ROOT).summary().due > cx.tx.now()
+        || cx.pending().wants_in(ROOT).due > cx.tx.now()
     {
         return Ok(());
     }
@@ -98,7 +98,7 @@ fn best_plan(cx: &mut Context<'_>, all: &mut [Rivals]) -> Result<Option<(JobKey,
             }
             closed.extend((!is_flat).then_some(cx.tx[job].queue));
         }
-        cx.ranking().pass_over(job);
+        cx.ranking().pass_over_alike(job);
     }
 }
 

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::plan::Plan;
-use super::{domains, room};
+use super::{bounds, domains, room};
 use crate::actions::Context;
 use crate::index::Behalf;
 use crate::laws::Preemptor;
@@ -42,10 +42,14 @@ pub fn best_plan(
     cx.index.scores.take_fault()?;
     cx.index.harms.ask_on_behalf_of(&cx.tx, Behalf::Ask(job, reach.sets[0].template));
     let might_reclaim = preemptors.iter().any(|it| it.might_reclaim(&cx.tx));
-    let mut drafts = Vec::new();
+    let (mut drafts, is_gang) = (Vec::new(), !matches!(gang, [PodSet { count: 1, .. }]));
     for preemptor in preemptors {
         reach.within = Within { refused: reach.within.refused, ..preemptor.within.clone() };
         let preemptor = Preemptor { within: reach.within.clone(), ..preemptor.clone() };
+        if is_gang && bounds::rule_out(cx, &preemptor, &reach.sets) {
+            continue;
+        }
+        let drafted = drafts.len();
         let preferred = drafts_at(
             cx,
             (&preemptor, might_reclaim),
@@ -64,6 +68,9 @@ pub fn best_plan(
             drafts.len(),
         )?;
         drafts.extend(required);
+        if is_gang && drafts.len() == drafted {
+            bounds::keep_count(cx, &preemptor, &reach.sets);
+        }
     }
     // Only a guarantee evicts beside room that it may not have yet.
     let has_room = drafts.iter().any(|it| !it.is_lawful);

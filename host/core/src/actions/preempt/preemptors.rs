@@ -5,14 +5,14 @@ use smallvec::SmallVec;
 
 use super::{choice, room, search};
 use crate::actions::{Context, Pass};
-use crate::index::{AskKind, ClassMask, Cluster, PreFilter, QueueFilter};
+use crate::index::{AskKind, ClassMask, Cluster, PreFilter, QueueFilter, Unschedulable};
 use crate::laws::{Preemptor, Rights, due};
 use crate::model::{
     Amounts, Arrival, Backfill, ClassKey, JobKey, PodSet, QueueKey, ROOT, Resources,
 };
 use crate::placement::feasibility::{has_place, lacks_only_room};
 use crate::policy::{Fault, Rank};
-use crate::state::State;
+use crate::state::{State, marks};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
@@ -53,7 +53,7 @@ pub fn serve(cx: &mut Context<'_>, pass: &mut Pass<'_>) -> Result<(), Fault> {
         return Ok(());
     }
     while !pass.is_spent(&cx.tx)
-        && cx.pending().inside(ROOT).summary().due <= cx.tx.now()
+        && cx.pending().wants_in(ROOT).due <= cx.tx.now()
         && serve_best(cx, pass)?
     {}
     if let Some(due) = cx.index.preemptors.get_mut(&cx.tx).next_alarm(&cx.tx) {
@@ -81,7 +81,11 @@ fn serve_best(cx: &mut Context<'_>, pass: &mut Pass<'_>) -> Result<bool, Fault> 
         if serve_job(cx, pass, job, &mut planless)? {
             return Ok(true);
         }
-        cx.ranking().pass_over(job);
+        // Those like it have no more rights, unless it replaces evicted pods.
+        match cx.policies.victim_inputs().asking || marks::is_marked(&cx.tx, job) {
+            true => cx.ranking().pass_over(job),
+            false => cx.ranking().pass_over_alike(job),
+        }
     }
     Ok(false)
 }
@@ -141,7 +145,7 @@ pub fn strict_head(cx: &mut Context<'_>) -> Result<Option<Standing>, Fault> {
         if cx.tx[job].gangs().any(|gang| lacks_only_room(cx.cluster(), job, &gang)) {
             return Ok(Some(standing(cx.cluster(), job)));
         }
-        cx.ranking().pass_over(job);
+        cx.ranking().pass_over_alike(job);
     }
     Ok(None)
 }
@@ -152,7 +156,7 @@ pub fn standing(cluster: Cluster<'_>, job: JobKey) -> Standing {
     }
     let pending = cluster.pending();
     let path = pending.ranked_path(cluster.state, job);
-    let mut ranks: SmallVec<_> = path.map(|(member, _)| pending.entry(member).rank).collect();
+    let mut ranks: SmallVec<_> = path.map(|(member, _)| pending.entry(member).rank()).collect();
     ranks.reverse();
     Standing::Ranked(ranks)
 }
@@ -162,9 +166,9 @@ fn hopeful_classes(cx: &mut Context<'_>) -> FxHashMap<QueueKey, ClassMask> {
     let mut hopeful = FxHashMap::<QueueKey, ClassMask>::default();
     let kinds: Vec<AskKind> = cx.index.preemptors.get(&cx.tx).kinds().collect();
     for AskKind { leaf, template, is_mixed } in kinds {
-        let mask = cx.pending().unschedulable.mask_of(template.class);
+        let mask = Unschedulable::any_mask_of(template.class);
         let preemptors = Preemptor::any_with(&cx.tx, leaf, template, is_mixed);
-        if hopeful.get(&leaf).is_none_or(|known| known & mask == 0)
+        if hopeful.get(&leaf).is_none_or(|known| known & mask != mask)
             && preemptors.iter().any(|it| it.has_rights(&cx.tx))
             && preemptors.iter().any(|it| search::has_hope(cx, it, template.class))
         {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::layouts::Layouts;
@@ -71,17 +72,25 @@ fn improve(
     if plan.as_ref().is_some_and(|plan| !plan.breaks_a_guarantee && !could_be_less(plan)) {
         return Ok(plan);
     }
-    let nodes = hopeful_nodes(cx, preemptor, sets);
-    if plan.is_none() && !bounds::might_hold(&cx.tx, (preemptor, &tree), sets, &nodes) {
-        return Ok(None);
-    }
     if plan.as_ref().is_none_or(|plan| plan.breaks_a_guarantee) {
+        let nodes = hopeful_nodes(sets, |class| search::hopeful_nodes(cx, preemptor, class));
+        if plan.is_none() && !bounds::might_hold(&cx.tx, (preemptor, &tree), sets, &nodes) {
+            return Ok(None);
+        }
         let guarantees = if plan.is_some() { Guarantees::StayWhole } else { scope.guarantees };
         plan = Layouts::search(cx, Scope { guarantees, ..scope }, (sets, &nodes), Plan::score)?
             .or(plan);
     }
     while let Some(known) = plan.as_ref().filter(|plan| could_be_less(plan)) {
         let tasks: FxHashSet<TaskKey> = known.tasks().collect();
+        let theirs = tasks
+            .iter()
+            .map(|&it| cx.tx[it].assignment().node)
+            .sorted_unstable()
+            .dedup()
+            .collect_vec();
+        let nodes =
+            hopeful_nodes(sets, |class| search::hopeful_among(cx, preemptor, class, &theirs));
         let guarantees =
             if known.breaks_a_guarantee { scope.guarantees } else { Guarantees::StayWhole };
         let scope = Scope { guarantees, only: Some(&tasks), ..scope };
@@ -95,10 +104,13 @@ fn improve(
 }
 
 /// For any of the pod sets. Empty if one of them has none.
-fn hopeful_nodes(cx: &mut Context<'_>, preemptor: &Preemptor, sets: &[PodSet]) -> Vec<NodeKey> {
+fn hopeful_nodes(
+    sets: &[PodSet],
+    mut for_class: impl FnMut(ClassKey) -> Vec<NodeKey>,
+) -> Vec<NodeKey> {
     let mut all = Vec::new();
     for set in sets {
-        let nodes = search::hopeful_nodes(cx, preemptor, set.class());
+        let nodes = for_class(set.class());
         if nodes.is_empty() {
             return nodes;
         }

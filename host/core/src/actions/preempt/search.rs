@@ -35,15 +35,7 @@ pub fn has_hope(cx: &mut Context<'_>, preemptor: &Preemptor, class: ClassKey) ->
 /// All on which it might.
 pub fn hopeful_nodes(cx: &mut Context<'_>, preemptor: &Preemptor, class: ClassKey) -> Vec<NodeKey> {
     with_search(cx, preemptor, class, |cx, search| {
-        let (mut gangs, mut offers) = (Gangs::default(), Vec::new());
-        let mut nodes = unchecked(&cx.tx, &preemptor.within, search);
-        nodes.retain(|&node| {
-            offers.clear();
-            let has_hope =
-                gather(&cx.tx, (preemptor, search), node, &mut gangs, &mut offers).is_some();
-            search.unchecked.set(node.position() as usize, has_hope);
-            has_hope
-        });
+        let mut nodes = check(&cx.tx, preemptor, search);
         let is_open = |&node: &NodeKey| is_open(&cx.tx, &preemptor.within, class, node);
         match preemptor.within.domain_of(class) {
             Some(domain) => nodes.extend(
@@ -59,6 +51,36 @@ pub fn hopeful_nodes(cx: &mut Context<'_>, preemptor: &Preemptor, class: ClassKe
         }
         nodes
     })
+}
+
+/// Those of them that have room with no further eviction, or are among the others.
+pub fn hopeful_among(
+    cx: &mut Context<'_>,
+    preemptor: &Preemptor,
+    class: ClassKey,
+    others: &[NodeKey],
+) -> Vec<NodeKey> {
+    with_search(cx, preemptor, class, |cx, search| {
+        let mut nodes = check(&cx.tx, preemptor, search);
+        nodes.retain(|node| search.roomy.contains(node) || others.binary_search(node).is_ok());
+        let is_known = |it: &NodeKey| search.planned.contains_key(it) || search.barren.contains(it);
+        let known = search.roomy.iter().chain(others).copied().filter(is_known);
+        nodes.extend(known.filter(|&node| is_open(&cx.tx, &preemptor.within, class, node)));
+        nodes
+    })
+}
+
+/// Of the open nodes that are unchecked, returns those that have hope, and rules out the others.
+fn check(state: &State, preemptor: &Preemptor, search: &mut Search) -> Vec<NodeKey> {
+    let (mut gangs, mut offers) = (Gangs::default(), Vec::new());
+    let mut nodes = unchecked(state, &preemptor.within, search);
+    nodes.retain(|&node| {
+        offers.clear();
+        let has_hope = gather(state, (preemptor, search), node, &mut gangs, &mut offers).is_some();
+        search.unchecked.set(node.position() as usize, has_hope);
+        has_hope
+    });
+    nodes
 }
 
 /// What one task would cost on each node where it has a plan.
@@ -81,8 +103,9 @@ pub fn best_node(
 ) -> Result<Option<Plan>, Fault> {
     with_search(cx, preemptor, template.class, |cx, search| {
         plan_unchecked(cx, (preemptor, template), within, search)?;
-        let asker = (preemptor, within, template);
-        let Some(cheapest) = first_by(cx, asker, search, |_, score, name| Some((score, name)))?
+        let asker = (preemptor, template);
+        let Some(cheapest) =
+            first_by(cx, asker, search, |state, search| cheapest(state, within, search))?
         else {
             return Ok(None);
         };
@@ -90,40 +113,58 @@ pub fn best_node(
             return Ok(Some(cheapest));
         };
         let least = cheapest.score();
-        let preferred = first_by(cx, asker, search, |node, score, name| {
+        let key = |node, score: Score, name| {
             let points = survey.points(node);
             let key = (Reverse(points.own), score, Reverse(points.total()), name);
             score.is_as_mild_as(least).then_some(key)
-        })?;
+        };
+        let preferred =
+            first_by(cx, asker, search, |state, search| lowest(state, within, search, key))?;
         Ok(preferred.or(Some(cheapest)))
     })
 }
 
-/// The plan on the open node with the lowest key, which comes of its score and the rank of its name.
-fn first_by<K: Ord>(
-    cx: &mut Context<'_>,
-    (preemptor, within, template): (&Preemptor, &Within, Template),
-    search: &mut Search,
+/// Of the open nodes, the one with the lowest key, which comes of its score and the rank of its name.
+fn lowest<K: Ord>(
+    state: &State,
+    within: &Within,
+    search: &Search,
     key: impl Fn(NodeKey, Score, u32) -> Option<K>,
+) -> Option<NodeKey> {
+    let mut best: Option<(K, NodeKey)> = None;
+    let consider = |(&node, planned): (&NodeKey, &Option<(Score, u32)>)| {
+        if let Some(key) = planned.and_then(|(score, name)| key(node, score, name))
+            && best.as_ref().is_none_or(|(least, _)| key < *least)
+            && is_open(state, within, search.class, node)
+        {
+            best = Some((key, node));
+        }
+    };
+    match within.domain_of(search.class) {
+        Some(nodes) => {
+            nodes.iter().filter_map(|it| search.planned.get_key_value(it)).for_each(consider)
+        }
+        None => search.planned.iter().for_each(consider),
+    }
+    best.map(|(_, node)| node)
+}
+
+fn cheapest(state: &State, within: &Within, search: &mut Search) -> Option<NodeKey> {
+    let of_all =
+        Some(search.cheapest()?).filter(|&node| is_open(state, within, search.class, node));
+    of_all.or_else(|| lowest(state, within, search, |_, score, name| Some((score, name))))
+}
+
+/// The plan on the node that is chosen.
+fn first_by(
+    cx: &mut Context<'_>,
+    (preemptor, template): (&Preemptor, Template),
+    search: &mut Search,
+    choose: impl Fn(&State, &mut Search) -> Option<NodeKey>,
 ) -> Result<Option<Plan>, Fault> {
     // A constraint or a budget may have changed its mind about a node that did not change.
     loop {
-        let mut best: Option<(K, NodeKey)> = None;
-        let consider = |(&node, planned): (&NodeKey, &Option<(Score, u32)>)| {
-            if let Some(key) = planned.and_then(|(score, name)| key(node, score, name))
-                && best.as_ref().is_none_or(|(least, _)| key < *least)
-                && is_open(&cx.tx, within, template.class, node)
-            {
-                best = Some((key, node));
-            }
-        };
-        match within.domain_of(template.class) {
-            Some(nodes) => {
-                nodes.iter().filter_map(|it| search.planned.get_key_value(it)).for_each(consider)
-            }
-            None => search.planned.iter().for_each(consider),
-        }
-        let Some((_, node)) = best else { return Ok(None) };
+        let Some(node) = choose(&cx.tx, search) else { return Ok(None) };
         let known = search.planned.remove(&node);
         let plan = plan_nodes(cx, (preemptor, template), &[node], search)?;
         if search.planned.get(&node) == known.as_ref() {
@@ -200,7 +241,7 @@ fn plan_nodes(
             let victims = choice.taken.iter().map(|&position| &offers[position].victim);
             (Score::of(victims, choice.breaks_a_guarantee), order.scales().name_rank(node))
         });
-        search.planned.insert(node, score);
+        search.note_plan(node, score);
         last = choice.map(|choice| (node, range, choice)).or(last);
     }
     Ok(last.and_then(|(node, range, choice)| {
@@ -223,6 +264,11 @@ fn gather(
     let grant = filter::suitable(state, &state[search.class], node);
     let grant = grant.filter(|it| node.online && it.on_node.fits_in(&node.capacity))?;
     let need = Need::on_node(preemptor, node, grant);
+    if need.shortfalls.is_empty() {
+        search.roomy.insert(node.id.key);
+    } else if !search.roomy.is_empty() {
+        search.roomy.remove(&node.id.key);
+    }
     need.gather(state, (&search.tree, gangs), offers);
     let mut charged = Amounts::default();
     offers[start..].iter().for_each(|offer| charged.add(&offer.victim.charge));
@@ -250,7 +296,7 @@ fn most_freed(offers: &[Offer], tree: &PrunedTree, shortfall: usize) -> Amount {
     bound.total()
 }
 
-fn with_search<T>(
+pub fn with_search<T>(
     cx: &mut Context<'_>,
     preemptor: &Preemptor,
     class: ClassKey,

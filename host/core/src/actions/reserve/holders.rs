@@ -8,15 +8,17 @@ use super::{
 };
 use crate::actions::{Context, Pass, start};
 use crate::index::Cluster;
-use crate::model::{JobKey, Millis, NodeKey, Space};
+use crate::model::{Bearing, JobKey, Millis, NodeKey, PodSet, Space};
 use crate::placement::Reach;
 use crate::placement::endings::{kept_by, likely_wait};
-use crate::placement::feasibility::{fits_in_time, has_place, has_room_for};
+use crate::placement::feasibility::{fits_in_time, free_places, has_place, has_room_for};
 use crate::policy::Fault;
-use crate::state::{Reservation, State, reservations};
+use crate::state::{Reservation, State, Topic, Turn, reservations};
 
 #[expect(clippy::large_enum_variant, reason = "only ever returned, so a box would be a waste")]
 enum Outcome {
+    /// It stays, and needed no look at its nodes.
+    Drains,
     Stays,
     Becomes(Reservation),
     Ends,
@@ -29,28 +31,88 @@ pub fn serve(cx: &mut Context<'_>, pass: &mut Pass<'_>) -> Result<(), Fault> {
     }
     reservations::release_all_quota(&mut cx.tx);
     mend_broken_gangs(cx, pass)?;
-    let mut position = 0;
-    while let Some(mut held) = cx.tx.reservations().get(position).cloned() {
-        let mut has_left_nodes = held.has_nodes();
-        match review(cx, pass, position, &held)? {
-            Outcome::Ends => reservations::cancel(&mut cx.tx, |_, it| it.job == held.job),
-            outcome => {
-                if let Outcome::Becomes(new) = outcome {
-                    reservations::set(&mut cx.tx, new);
-                }
-                let old = std::mem::replace(&mut held, cx.tx.reservations()[position].clone());
-                has_left_nodes &= !nodes_of(&old).eq(nodes_of(&held));
-                hold_quota(&mut cx.tx, &held, FxHashSet::default());
-                position += 1;
+    let mut last = None;
+    while let Some(turn) = cx.index.holders.get_mut(&cx.tx).next_after(&cx.tx, last) {
+        let held =
+            cx.tx.reservations().at(turn).cloned().expect("the index skips those that are gone");
+        let has_left_nodes = match review(cx, pass, &held)? {
+            Outcome::Ends => {
+                reservations::cancel(&mut cx.tx, held.job);
+                held.has_nodes()
             }
-        }
+            Outcome::Becomes(new) => {
+                let has_moved = held.has_nodes() && !nodes_of(&held).eq(nodes_of(&new));
+                reservations::set(&mut cx.tx, new.clone());
+                hold_quota(&mut cx.tx, &new, FxHashSet::default());
+                note_review(cx, &new);
+                has_moved
+            }
+            Outcome::Stays => {
+                hold_quota(&mut cx.tx, &held, FxHashSet::default());
+                note_review(cx, &held);
+                false
+            }
+            Outcome::Drains => {
+                hold_quota(&mut cx.tx, &held, FxHashSet::default());
+                rest(cx, turn, &held);
+                false
+            }
+        };
+        last = Some(turn);
         // They may be just what an earlier one lacked.
         if has_left_nodes {
             reservations::release_all_quota(&mut cx.tx);
-            position = 0;
+            last = None;
         }
     }
     Ok(())
+}
+
+fn note_review(cx: &mut Context<'_>, held: &Reservation) {
+    if held.has_nodes() && !cx.tx[held.job].is_broken() && !cx.index.scores.has_refused_any() {
+        cx.index.holders.get_mut(&cx.tx).note_review(&cx.tx, held);
+    }
+}
+
+/// Unless the policy, a quota or another job's tasks may end it at any time.
+fn rest(cx: &mut Context<'_>, turn: Turn, held: &Reservation) {
+    let state = &*cx.tx;
+    if !cx.policies.fairness.manifest().needs.hold
+        && state.quotas_of(held.job).next().is_none()
+        && state.bearing_on(&held.gang) == Bearing::None
+    {
+        cx.index.holders.get_mut(state).rest((state, &cx.index.nodes.get(state)), turn, held);
+    }
+}
+
+/// Whether it is sure to stay as it is, which shows without releasing its nodes.
+fn is_draining(cx: &mut Context<'_>, held: &Reservation) -> bool {
+    let (state, Reservation { job, gang, .. }) = (&*cx.tx, held);
+    if held.review_at <= state.now()
+        || cx.index.scores.has_refused_any()
+        || held.still_awaited(state).next().is_none()
+    {
+        return false;
+    }
+    let headway = cx.index.holders.get_mut(state).headway(state, held);
+    let Some(headway) = headway.filter(|it| it.lost_nodes == 0) else { return false };
+    let (places, reviewed, cluster) =
+        (headway.places.clone(), headway.reviewed, Cluster { state, index: cx.index });
+    // Alone, a pod set may be refused a node that another would open to it.
+    let stands_alone = gang.len() == 1 || state.bearing_on(gang) == Bearing::None;
+    let lacks_room = |(set, own): (&PodSet, u64)| match set.count {
+        1 if stands_alone => own == 0 && !has_room_for(cluster, &[*set]),
+        count => {
+            let node = held.assignments.iter().find(|it| it.set.class() == set.class());
+            free_places(cluster, set.class(), node.map(|it| (it.node(), own))) < count.into()
+        }
+    };
+    let may_be_out_of_reach = state.bearing_on(gang) != Bearing::None
+        || state.caps_flavors_of(*job) && state.changes().any_since(reviewed, &[Topic::Layout]);
+    gang.iter().zip(places).any(lacks_room)
+        && fits_in_time(cluster, *job, gang)
+        && (!may_be_out_of_reach || is_in_reach(cluster, held))
+        && blocker(state, held).is_none()
 }
 
 fn nodes_of(held: &Reservation) -> impl Iterator<Item = NodeKey> {
@@ -82,12 +144,7 @@ fn is_outranked(cx: &mut Context<'_>, job: JobKey) -> Result<bool, Fault> {
     Ok(false)
 }
 
-fn review(
-    cx: &mut Context<'_>,
-    pass: &mut Pass<'_>,
-    position: usize,
-    held: &Reservation,
-) -> Result<Outcome, Fault> {
+fn review(cx: &mut Context<'_>, pass: &mut Pass<'_>, held: &Reservation) -> Result<Outcome, Fault> {
     let Reservation { job, ref gang, .. } = *held;
     if cx.ranking().is_held(job)?
         || !has_place(&cx.tx, job)
@@ -96,10 +153,13 @@ fn review(
     {
         return Ok(Outcome::Ends);
     }
+    if held.has_nodes() && is_draining(cx, held) {
+        return Ok(Outcome::Drains);
+    }
     // The placement policy must see the nodes as the job would find them.
     let holding = cx.tx.savepoint();
     if held.has_nodes() {
-        cx.tx.release(position);
+        cx.tx.release(job);
     }
     if !fits_in_time(cx.cluster(), job, gang) {
         cx.tx.roll_back(holding);
@@ -174,9 +234,7 @@ fn is_in_vain(state: &State, held: &Reservation) -> bool {
             |(node, parts)| {
                 let (node, mut wanted) = (&state[node], Space::default());
                 parts.iter().for_each(|it| wanted.add(&it.on_node()));
-                let mut lasting = node.capacity.clone();
-                lasting.add_amounts(&node.foreign, -1);
-                lasting.subtract(&node.resident);
+                let mut lasting = node.drained();
                 let kept = kept_by(state, held.job).filter(|it| it.node == node.id.key);
                 kept.for_each(|it| lasting.subtract(&it.grant.on_node));
                 !wanted.fits_in(&lasting)

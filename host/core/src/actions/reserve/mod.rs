@@ -45,7 +45,9 @@ fn with_nodes(
 ) -> Option<Reservation> {
     let state = cluster.state;
     let soonest = |purpose| {
-        let endings = endings::by_likelihood(state).take_while(|&(wait, _)| wait < within);
+        let near = endings::near(cluster, (held.job, &held.gang));
+        let endings = endings::by_likelihood(state, near.as_ref().unwrap_or(state.timeline()))
+            .take_while(|&(wait, _)| wait < within);
         let forecast = Forecast::of(cluster, (held.job, &held.gang), (endings, purpose), &is_open)?;
         let flavors = flavors::taken_by(state, &forecast.assignments);
         let (awaited, gang) = (forecast.awaited(state), held.gang.clone());
@@ -130,7 +132,9 @@ fn is_outlasted(state: &State, held: &Reservation) -> bool {
 
 /// Nothing else may happen when the tasks that a holder waits for come to count as lasting.
 pub fn wake_when_outlasted(state: &State, pass: &mut Pass<'_>) {
-    for held in state.reservations().iter().filter(|it| state.caps_of(it.job).next().is_some()) {
+    for held in
+        state.reservations().holders_of_quota().filter_map(|job| reservations::of(state, job))
+    {
         let lasting = due(state, held.job, &held.gang).saturating_add(DAY);
         let review = lasting.max(held.review_at);
         if held.review_at.saturating_sub(held.patience) < lasting && review > state.now() {
@@ -139,12 +143,10 @@ pub fn wake_when_outlasted(state: &State, pass: &mut Pass<'_>) {
     }
 }
 
-pub fn any_has_a_topology(state: &State) -> bool {
-    let mut sets = state.reservations().iter().flat_map(|held| &held.gang);
-    sets.any(|set| state[set.class()].request.topology.is_some())
-}
-
 fn hold_quota(tx: &mut Transaction<'_>, held: &Reservation, exempt: FxHashSet<JobKey>) {
+    if tx.caps_of(held.job).next().is_none() {
+        return;
+    }
     let (job, charge, exempt) = (held.job, held.charge(tx), Arc::new(exempt));
     let hold = |amounts| Hold { job, amounts, charge: charge.clone(), exempt: exempt.clone() };
     let holds = wants(tx, held).take(held.caps).map(|(quota, wanted)| (quota, hold(wanted)));
@@ -163,8 +165,8 @@ fn make(
     hold_quota(tx, &new, exempt);
     // Later holders must give up the quota that it has gone ahead of them for, and others may
     // have what its awaited tasks now bring.
-    let mut later = tx.reservations().iter().skip_while(|held| held.job != new.job).skip(1);
-    if tx.caps_of(new.job).next().is_some() && (held_more || later.next().is_some()) {
+
+    if tx.caps_of(new.job).next().is_some() && (held_more || !tx.reservations().is_last(new.job)) {
         pass.wake_by(tx.now());
     }
 }

@@ -1,15 +1,19 @@
 //! Under `greedy`, reserves nodes for each job that is the best-ranked of those that want them.
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::{blank, blocker, due, is_outlasted, lacks_a_flavor, make, with_nodes, without_nodes};
 use crate::actions::{Context, Pass};
-use crate::index::PreFilter;
+use crate::index::{Among, Case, PreFilter, Unschedulable};
 use crate::model::*;
 use crate::placement::feasibility::lacks_only_room;
-use crate::placement::{Level, Reach, flavors};
+use crate::placement::{Level, Reach, Rules, flavors};
 use crate::policy::Fault;
-use crate::state::{Node, Reservation, reservations};
+use crate::state::{Node, Reservation, State, reservations};
+
+/// Trying so many classes costs about as much as meeting one job.
+const CLASSES_FOR_EACH_LOOK: usize = 8;
 
 /// Before others are let past it. To take over a reservation it waits for [`claim`], since room
 /// must only shrink while jobs are being started.
@@ -55,43 +59,65 @@ pub fn claim(cx: &mut Context<'_>, pass: &mut Pass<'_>) -> Result<(), Fault> {
     {
         claim_for(cx, pass, (head, &gang), &NodeSet::new());
     }
-    let mut wanted = pool_of(cx, head, &gang);
-    let mut others = cx.index.pools.get(&cx.tx).waited_for();
+    let Some(mut wanted) = pool_of_head(cx, pass, head, &gang) else { return Ok(()) };
+    let mut others: Vec<ClassKey> = cx.index.pools.get(&cx.tx).waited_for().collect();
+    let (mut classes, mut looks, mut kinds) = (0, usize::MAX, FxHashSet::default());
     cx.begin_epoch();
-    while wanted.count_ones(..) < cx.tx.nodes().online {
-        let pools = cx.index.pools.get_mut(&cx.tx);
-        others.retain(|&class| !pools.of(&cx.tx, class).is_subset(&wanted));
-        let unschedulable = &cx.pending().unschedulable;
-        let classes = others.iter().fold(0, |mask, &class| mask | unschedulable.mask_of(class));
-        let Some((job, gang)) =
-            next_in_line(cx, &others, &PreFilter { classes, ..PreFilter::OPEN })?
-        else {
-            break;
-        };
-        claim_for(cx, pass, (job, &gang), &wanted);
+    loop {
+        // As often as the walk pays for it.
+        if looks.saturating_mul(CLASSES_FOR_EACH_LOOK) >= others.len() {
+            others.retain(|&class| !is_within(cx, class, &wanted));
+            (classes, looks) =
+                (others.iter().fold(0, |mask, &it| mask | Unschedulable::any_mask_of(it)), 0);
+        }
+        let filter = PreFilter { classes, ..PreFilter::OPEN };
+        let next = if others.is_empty() { None } else { cx.ranking().next_job(&filter)? };
+        let Some(job) = next else { return Ok(()) };
+        cx.ranking().pass_over_alike(job);
+        looks += 1;
+        let gangs: SmallVec<[Gang; 1]> = cx.tx[job].gangs().collect();
+        let gang = gangs.into_iter().find(|gang| {
+            gang.iter().any(|set| !is_within(cx, set.class(), &wanted))
+                && lacks_only_room(cx.cluster(), job, gang)
+        });
+        let Some(gang) = gang else { continue };
+        // Of jobs that are alike, only the first waits for quota of a flavor.
+        let sets: SmallVec<[_; 1]> = gang.iter().map(|set| (set.class(), set.count)).collect();
+        if kinds.insert((
+            cx.tx.caps_of(job).collect::<SmallVec<[QuotaKey; 4]>>(),
+            cx.tx[job].queue,
+            sets,
+        )) || !pool_of(cx, job, &gang).is_subset(&wanted)
+        {
+            claim_for(cx, pass, (job, &gang), &wanted);
+        }
         wanted.union_with(&pool_of(cx, job, &gang));
-    }
-    Ok(())
-}
-
-/// The next job that lacks only room for a gang with one of the classes.
-fn next_in_line(
-    cx: &mut Context<'_>,
-    classes: &[ClassKey],
-    filter: &PreFilter<'_>,
-) -> Result<Option<(JobKey, Gang)>, Fault> {
-    let classes: FxHashSet<ClassKey> = classes.iter().copied().collect();
-    while !classes.is_empty()
-        && let Some(job) = cx.ranking().next_job(filter)?
-    {
-        cx.ranking().pass_over(job);
-        let mut gangs =
-            cx.tx[job].gangs().filter(|it| it.iter().any(|set| classes.contains(&set.class())));
-        if let Some(gang) = gangs.find(|gang| lacks_only_room(cx.cluster(), job, gang)) {
-            return Ok(Some((job, gang)));
+        // The next of its cohort may have other nodes to reserve, for another of its gangs.
+        if cx.tx[job].gang(1).is_some() {
+            cx.ranking().look_past(job);
         }
     }
-    Ok(None)
+}
+
+/// `None` if this pass is to look for no other job.
+fn pool_of_head(
+    cx: &mut Context<'_>,
+    pass: &mut Pass<'_>,
+    head: JobKey,
+    gang: &[PodSet],
+) -> Option<NodeSet> {
+    let wanted =
+        Some(pool_of(cx, head, gang)).filter(|it| it.count_ones(..) < cx.tx.nodes().online)?;
+    let (classes, longest) =
+        (cx.index.pools.get(&cx.tx).waited_for().len(), cx.tx.settings().reserve_after.max(SECOND));
+    let next_look = cx.index.claim_pace.next_look(cx.tx.now(), classes, longest);
+    next_look.into_iter().for_each(|at| pass.wake_by(at));
+    next_look.is_none().then_some(wanted)
+}
+
+fn is_within(cx: &mut Context<'_>, class: ClassKey, wanted: &NodeSet) -> bool {
+    let state = &*cx.tx;
+    cx.index.pools.get_mut(state).is_within((state, &cx.index.nodes.get(state)), class, wanted)
 }
 
 /// `wanted` are the nodes that better-ranked jobs could use.
@@ -113,44 +139,50 @@ fn claim_for(
     }
     let (new, pool, holding) =
         (blank(cx.cluster(), job, gang), pool_of(cx, job, gang), cx.tx.savepoint());
-    for position in (0..cx.tx.reservations().len()).rev() {
-        let held = &cx.tx.reservations()[position];
-        if held.has_nodes() && held.precedence < new.precedence {
-            cx.tx.release(position);
-        }
-    }
+    let lower = cx.tx.reservations().below(new.precedence).filter(|held| held.has_nodes());
+    lower
+        .map(|held| held.job)
+        .collect::<Vec<JobKey>>()
+        .into_iter()
+        .for_each(|it| cx.tx.release(it));
     let is_open = |node: &Node| !wanted.contains(node.id.key.position() as usize);
     let has_hope = lacks_a_flavor(&cx.tx, job, gang)
-        || pool.difference(wanted).any(|it| !cx.tx[NodeKey::at(it as u32)].is_reserved);
+        || pool.difference(wanted).any(|it| !cx.tx[NodeKey::at(it as u32)].is_reserved());
     let new = has_hope.then(|| with_nodes(cx.cluster(), &new, Millis::MAX, is_open)).flatten();
     cx.tx.roll_back(holding);
     let Some(new) = new else { return };
     if let Some(quota) = without_nodes(&cx.tx, &new) {
         return claim_quota(cx, pass, quota);
     }
-    if new.assignments.iter().any(|it| cx.tx[it.node()].is_reserved) {
-        reservations::cancel(&mut cx.tx, |_, held| {
-            held.assignments.iter().any(|it| new.holds(it.node()))
-        });
-        pass.wake_by(cx.tx.now());
+    for it in &new.assignments {
+        if let Some(holder) = cx.tx[it.node()].holder {
+            reservations::cancel(&mut cx.tx, holder);
+            pass.wake_by(cx.tx.now());
+        }
     }
     make(&mut cx.tx, pass, new, FxHashSet::default());
 }
 
 fn outranks_a_holder(cx: &Context<'_>, job: JobKey, gang: &[PodSet]) -> bool {
     let precedence = cx.tx[job].precedence(gang);
-    cx.tx.reservations().iter().any(|held| held.has_nodes() && held.precedence < precedence)
+    cx.tx.reservations().below(precedence).any(Reservation::has_nodes)
 }
 
 /// The nodes that the gang could use.
 fn pool_of(cx: &mut Context<'_>, job: JobKey, gang: &[PodSet]) -> NodeSet {
     let reach = Reach::later(cx.cluster(), job, gang, flavors::left_now(&cx.tx, job, gang));
+    let case = (!reach.is_anywhere()).then(|| case_of_pool(&cx.tx, &reach)).flatten();
+    if let Some(known) =
+        case.as_ref().and_then(|it| cx.index.pools.get(&cx.tx).of_gang(it).cloned())
+    {
+        return known;
+    }
     let domains = (!reach.is_anywhere()).then(|| {
         reach.holding(cx.cluster(), Level::Required, &|it| it.online.then(|| it.ceiling()))
     });
     let (state, pools, mut all) = (&*cx.tx, cx.index.pools.get_mut(&cx.tx), NodeSet::new());
     for class in gang.iter().map(PodSet::class) {
-        let pool = pools.of(state, class);
+        let pool = pools.of((state, &cx.index.nodes.get(state)), class);
         let Some(domains) = &domains else {
             all.union_with(pool);
             continue;
@@ -174,5 +206,18 @@ fn pool_of(cx: &mut Context<'_>, job: JobKey, gang: &[PodSet]) -> NodeSet {
             );
         }
     }
+    case.into_iter().for_each(|case| pools.keep(case, all.clone()));
     all
+}
+
+/// `None` where the pool depends on more than the nodes' layouts.
+fn case_of_pool(state: &State, reach: &Reach) -> Option<Case> {
+    let mut case = reach.case(state, Among::Online, Rules::Lasting)?;
+    // Quota beyond what the gang asks for makes no difference.
+    let charge = state.least_charge(&reach.sets);
+    for (flavor, left) in &mut case.flavors {
+        let plain = state.resources().plain(*flavor);
+        *left = (*left).min(if plain == CORES { Amount::MAX } else { charge.get(plain) }).max(0);
+    }
+    (state.bearing_on(&reach.sets) == Bearing::None).then_some(case)
 }

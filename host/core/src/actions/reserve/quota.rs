@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{blank, blocker, due, is_outlasted, is_under_every_cap, make, with_nodes};
 use crate::actions::{Context, Pass};
-use crate::index::{Backlog, Cluster, PreFilter, QueueFilter};
+use crate::index::{Backlog, ClassMask, Cluster, PreFilter, QueueFilter, is_stopped_by};
 use crate::model::*;
 use crate::placement::feasibility::{fits_in_time, has_place, has_room_in_reach};
 use crate::policy::Fault;
@@ -14,10 +14,11 @@ use crate::state::{Quota, Reservation, State, reservations};
 /// Before allocation.
 pub fn claim(cx: &mut Context<'_>, pass: &mut Pass<'_>) -> Result<(), Fault> {
     // Each with the jobs under it that the walk has passed.
-    let mut stakes: FxHashMap<QuotaKey, FxHashSet<JobKey>> = (cx.index.backlogs.get(&cx.tx).iter())
-        .filter(|&(quota, backlog)| is_at_stake(cx.cluster(), quota, backlog))
-        .map(|(quota, _)| (quota, FxHashSet::default()))
-        .collect();
+    let mut stakes: FxHashMap<QuotaKey, FxHashSet<JobKey>> =
+        (cx.index.backlogs.get(&cx.tx).contested())
+            .filter(|&(quota, backlog)| is_at_stake(cx.cluster(), quota, backlog))
+            .map(|(quota, _)| (quota, FxHashSet::default()))
+            .collect();
     if stakes.is_empty() || pass.is_spent(&cx.tx) {
         return Ok(());
     }
@@ -25,9 +26,17 @@ pub fn claim(cx: &mut Context<'_>, pass: &mut Pass<'_>) -> Result<(), Fault> {
     let mut queues = queues_around(&cx.tx, stakes.keys());
     while !stakes.is_empty() {
         let is_open = |queue| queues.contains(&queue);
-        let filter = PreFilter { queues: QueueFilter::Only(&is_open), ..PreFilter::OPEN };
+        let filter = PreFilter {
+            queues: QueueFilter::Only(&is_open),
+            classes: ClassMask::MAX,
+            ..PreFilter::OPEN
+        };
         let Some(job) = cx.ranking().next_job(&filter)? else { break };
-        cx.ranking().pass_over(job);
+        let is_at_stake = cx.tx.caps_of(job).any(|quota| stakes.contains_key(&quota));
+        match is_at_stake {
+            true => cx.ranking().look_past(job),
+            false => cx.ranking().pass_over_alike(job),
+        }
         let claim = claims_of(cx.cluster(), job).find(|(quota, _)| stakes.contains_key(quota));
         if let Some((quota, new)) = claim {
             let new = with_nodes_that_free_it(cx.cluster(), &new).unwrap_or(new);
@@ -57,23 +66,18 @@ pub(super) fn with_nodes_that_free_it(
 
 fn is_at_stake(cluster: Cluster<'_>, key: QuotaKey, backlog: &Backlog) -> bool {
     let (state, quota) = (cluster.state, &cluster.state[key]);
-    let (headroom, mut unreserved) = (Quota::headroom([quota]), Bounds::default());
-    quota.narrow(&mut unreserved, &quota.holds.iter().collect::<Vec<_>>());
-    let is_stopped = |(charge, precedence): &(Amounts, i64)| {
-        // Its size does not say which flavor it will be charged.
-        let may_exceed =
-            |(it, left): (Resource, Amount)| charge.get(state.resources().plain(it)) > left.max(0);
-        unreserved.iter().any(may_exceed)
-            && quota.could_take(charge)
-            && is_unclaimed(state, quota, *precedence)
+    let is_too_large = is_stopped_by(state, quota);
+    let is_stopped = |size @ (charge, precedence): &(Amounts, i64)| {
+        is_too_large(size) && quota.could_take(charge) && is_unclaimed(state, quota, *precedence)
     };
     let is_due =
         |since: Millis| since.saturating_add(state.settings().reserve_after) <= state.now();
     let stopped = backlog.iter().filter(|(size, _)| is_stopped(size));
     let mut due =
         stopped.flat_map(|(_, jobs)| jobs.iter().take_while(|&&(since, _)| is_due(since)));
-    backlog.keys().any(|(charge, _)| headroom.admit(charge))
-        && due.any(|&(_, job)| claims_of(cluster, job).any(|(quota, _)| quota == key))
+    let pending = cluster.pending();
+    // The first of a cohort has every claim that the others have.
+    due.any(|&(_, job)| pending.first_alike(job) == job && claims_of(cluster, job).any(|(quota, _)| quota == key))
 }
 
 /// For each gang that is due, the quota that stops it and what it would reserve.
@@ -114,10 +118,7 @@ fn queues_around<'a>(
     let mut all: FxHashSet<QueueKey> = above.map(|queue| queue.id.key).collect();
     while let Some(queue) = below.pop() {
         all.insert(queue);
-        below.extend(state[queue].active.iter().filter_map(|member| match *member {
-            Member::Queue(child) => Some(child),
-            Member::Job(_) => None,
-        }));
+        below.extend(state[queue].active_queues());
     }
     all
 }

@@ -76,7 +76,7 @@ pub(super) fn workload(
         let line = party.members[0].first().life.line;
         jobs.push(maker.job(party).map_err(|cause| InputError::at(file, line, cause))?);
     }
-    jobs.sort_by_key(|job| job.spec.submitted);
+    jobs.sort_by_key(|job| job.submitted);
 
     let JobMaker { queues, mut requests, tasks, .. } = maker;
     let about_queues = queues.warning();

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use apportion_core::{JobSpec, Millis};
+use apportion_core::Millis;
 
 use super::chains::Chain;
 use super::gangs::{Gang, Party};
@@ -14,7 +14,7 @@ use super::tasks::Tasks;
 use crate::read::cluster::ClusterAmounts;
 use crate::read::limits::Totals;
 use crate::replay::{RecordedJob, RecordedTask};
-use crate::workload::{Job, Origin, TaskSet};
+use crate::workload::{Job, JobKind, Origin, TaskSet};
 
 pub(super) struct JobMaker<'a> {
     pub start: Millis,
@@ -60,30 +60,20 @@ impl<'a> JobMaker<'a> {
         let sets =
             sets.map(|it| TaskSet { request: it[0].spec.request.clone(), tasks: it.len() as u32 });
         let sets: Arc<[TaskSet]> = sets.collect();
-        Ok(Job {
-            spec: JobSpec {
-                name: self.unique(if count > 1 {
-                    pod.job.clone()
-                } else {
-                    pod.name.as_str().into()
-                }),
-                queue: queue.clone(),
-                groups: pod.groups.clone(),
-                application: Some(pod.application.as_ref().unwrap_or(&pod.job).clone()),
-                user: Some(pod.user.clone()),
-                labels: tasks[0].labels.clone(),
-                submitted,
-                gang: if count > 1 { count } else { 0 },
-                lineage: Some(pod.job.clone()),
-            },
-            task: tasks[0].spec.clone(),
-            tasks: count,
+        let name = self.unique(if count > 1 { pod.job.clone() } else { pod.name.as_str().into() });
+        let duration = tasks.iter().map(|task| task.work).sum::<Millis>() / Millis::from(count);
+        let plain = JobKind::new(tasks[0].spec.clone(), count, tasks[0].labels.clone());
+        let kind = JobKind {
+            groups: pod.groups.clone(),
+            application: Some(pod.application.as_ref().unwrap_or(&pod.job).clone()),
+            user: Some(pod.user.clone()),
+            gang: if count > 1 { count } else { 0 },
+            lineage: Some(pod.job.clone()),
             sets: Some(sets).filter(|sets| sets.len() > 1),
-            duration: tasks.iter().map(|task| task.work).sum::<Millis>() / Millis::from(count),
-            origin: Origin { queue: Some(queue), namespace: Some(namespace_of(pod).into()) },
-            no_queue: None,
-            packed_labels: None,
-            checkpoints: None,
+            origin: Origin {
+                queue: Some(queue.clone()),
+                namespace: Some(namespace_of(pod).into()),
+            },
             recorded: Some(Arc::new(RecordedJob {
                 family: party.family,
                 age: (self.start + submitted - self.in_line_since(members[0])).max(0),
@@ -91,7 +81,9 @@ impl<'a> JobMaker<'a> {
                 waited,
                 tasks,
             })),
-        })
+            ..plain
+        };
+        Ok(Job { name, queue, submitted, duration, kind: Arc::new(kind) })
     }
 
     fn task(&mut self, chain: &Chain<'a>, submitted: Millis) -> Result<RecordedTask, String> {

@@ -9,7 +9,7 @@ use apportion_config::wording::quoted;
 use apportion_config::yaml::{Fields, Node};
 use apportion_config::{InputError, duration, quantity};
 use apportion_constraints::Class;
-use apportion_core::{JobSpec, Labels, MAX_AMOUNT, Request, TaskSpec};
+use apportion_core::{Labels, MAX_AMOUNT, Request, TaskSpec};
 
 use super::offers::Offers;
 use super::queues::JobQueues;
@@ -17,7 +17,7 @@ use super::series::{Drawn, Series};
 use super::sets::{self, DeclaredSet};
 use super::{Context, classes, constraints};
 use crate::read::limits::Totals;
-use crate::workload::{self, Checkpoints, Job, Origin, TaskSet};
+use crate::workload::{self, Checkpoints, Job, JobKind, Origin, TaskSet};
 use apportion_config::settings;
 
 /// To constraints, of a job that names none.
@@ -89,26 +89,34 @@ pub(super) fn read(
         for (index, drawn) in series.jobs().enumerate() {
             let mut job = template.clone();
             if series.is_numbered() {
-                job.spec.name = format!("{}-{index}", job.spec.name).into();
+                job.name = format!("{}-{index}", job.name).into();
             }
             check_amounts(&sets, &drawn)?;
             if drawn.size > 1 {
                 set_requests(&mut job, &sets, drawn.size, &mut requests);
             }
-            (job.spec.submitted, job.spec.user) = (drawn.submitted, drawn.user.cloned());
-            (job.tasks, job.spec.gang) = (drawn.tasks, job.spec.gang.min(drawn.tasks));
-            (job.duration, job.task.estimate) = (drawn.duration, drawn.estimate);
+            (job.submitted, job.duration) = (drawn.submitted, drawn.duration);
+            let terms = (drawn.user, drawn.tasks, drawn.estimate);
+            if (job.user.as_ref(), job.tasks, job.task.estimate) != terms {
+                let kind = &mut *job;
+                (kind.user, kind.task.estimate) = (drawn.user.cloned(), drawn.estimate);
+                (kind.tasks, kind.gang) = (drawn.tasks, kind.gang.min(drawn.tasks));
+            }
             queues.place(&mut job).map_err(|cause| item.error(cause))?;
-            if let Some(line) = lines.insert(Arc::clone(&job.spec.name), item.line()) {
-                let name = quoted(&job.spec.name);
+            if let Some(line) = lines.insert(Arc::clone(&job.name), item.line()) {
+                let name = quoted(&job.name);
                 return Err(
                     item.error(format!("duplicate job {name}; the first is on line {line}"))
                 );
             }
+            // The next one of a series is most often of the same kind.
+            if drawn.size <= 1 && job.gang == template.gang && job.no_queue.is_none() {
+                template.kind = Arc::clone(&job.kind);
+            }
             jobs.push(job);
         }
     }
-    jobs.sort_by_key(|job| job.spec.submitted);
+    jobs.sort_by_key(|job| job.submitted);
     Ok((jobs, classes))
 }
 
@@ -145,40 +153,31 @@ impl JobReader<'_, '_> {
                 self.queues.resolve(DEFAULT_QUEUE).map_err(|cause| fields.node().error(cause))?
             }
         };
-        Ok(Job {
-            spec: JobSpec {
-                name: fields.require("name")?.name()?.into(),
-                queue,
-                user: None,
-                groups: groups.collect::<Result<_, _>>()?,
-                application: fields.read("application", Node::name)?.map(Arc::from),
-                labels: shared(&mut self.labels, fields.strings("labels")?),
-                submitted: 0,
-                gang: fields.read("gang", |gang| read_gang(gang, tasks))?.unwrap_or(0),
-                lineage: None,
-            },
-            task: TaskSpec {
-                priority: fields
-                    .read("priority", |it| it.integer(i32::MIN..=i32::MAX))?
-                    .unwrap_or(0),
-                preemptible: fields.read("preemptible", Node::boolean)?.unwrap_or(true),
-                grace: fields.parse("grace", duration::parse)?.unwrap_or(0),
-                ..TaskSpec::new(Arc::default())
-            },
+        let name = fields.require("name")?.name()?.into();
+        let groups = groups.collect::<Result<_, _>>()?;
+        let application = fields.read("application", Node::name)?.map(Arc::from);
+        let labels = shared(&mut self.labels, fields.strings("labels")?);
+        let gang = fields.read("gang", |gang| read_gang(gang, tasks))?.unwrap_or(0);
+        let task = TaskSpec {
+            priority: fields.read("priority", |it| it.integer(i32::MIN..=i32::MAX))?.unwrap_or(0),
+            preemptible: fields.read("preemptible", Node::boolean)?.unwrap_or(true),
+            grace: fields.parse("grace", duration::parse)?.unwrap_or(0),
+            ..TaskSpec::new(Arc::default())
+        };
+        let checkpoints = Checkpoints {
+            every: fields.parse("checkpoint", settings::duration_or_off)?,
+            resume: fields.parse("resume", duration::parse)?,
+        };
+        let checkpoints = (checkpoints != Checkpoints::default()).then(|| Arc::new(checkpoints));
+        let kind = JobKind {
+            groups,
+            application,
+            gang,
             origin,
-            no_queue: None,
-            recorded: None,
-            packed_labels: None,
-            checkpoints: Some(Checkpoints {
-                every: fields.parse("checkpoint", settings::duration_or_off)?,
-                resume: fields.parse("resume", duration::parse)?,
-            })
-            .filter(|it| *it != Checkpoints::default())
-            .map(Arc::new),
-            tasks,
-            sets: None,
-            duration: 0,
-        })
+            checkpoints,
+            ..JobKind::new(task, tasks, labels)
+        };
+        Ok(Job { name, queue, submitted: 0, duration: 0, kind: Arc::new(kind) })
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use apportion_config::queues::{DEFAULT_QUEUE, full_path};
 use apportion_config::wording::{near_miss, quoted};
 use apportion_config::{QueueConfig, duration};
-use apportion_core::{JobSpec, Millis, QueueSpec};
+use apportion_core::{Millis, QueueSpec};
 
 use crate::read::leaves::{Leaves, takes_no_jobs};
 use crate::read::overrides::Overrides;
@@ -72,25 +72,25 @@ impl<'a> JobQueues<'a> {
 
     /// Gives the job its leaf, or its reason for having none, by the queues in force when it comes.
     pub fn place(&mut self, job: &mut Job) -> Result<(), String> {
-        let past = self.later.partition_point(|&(at, _)| at <= job.spec.submitted);
+        let past = self.later.partition_point(|&(at, _)| at <= job.submitted);
         let tree = self.later[..past].last().map_or(&self.first, |(_, tree)| tree);
         if !tree.chooses_for(job) {
             if self.has_rules() {
-                job.spec.queue = self.resolve(&job.origin.named_leaf()?)?;
+                job.queue = self.resolve(&job.origin.named_leaf()?)?;
             }
-            self.check_open(&job.spec)?;
+            self.check_open(job)?;
         }
         let tree = self.later[..past].last_mut().map_or(&mut self.first, |(_, tree)| tree);
         match tree.place(job) {
-            Ok(leaf) if leaf == job.spec.queue => {}
-            Ok(leaf) => job.spec.queue = leaf,
-            Err(why) => (job.spec.queue, job.no_queue) = (NO_QUEUE.into(), Some(why.into())),
+            Ok(leaf) if leaf == job.queue => {}
+            Ok(leaf) => job.queue = leaf,
+            Err(why) => (job.queue, job.no_queue) = (NO_QUEUE.into(), Some(why.into())),
         }
         Ok(())
     }
 
     /// A job needs its queue at the moment that it is submitted, which follows that moment's events.
-    fn check_open(&self, job: &JobSpec) -> Result<(), String> {
+    fn check_open(&self, job: &Job) -> Result<(), String> {
         let past = &self.later[..self.later.partition_point(|&(at, _)| at <= job.submitted)];
         let tree = past.last().map_or(&self.first, |(_, tree)| tree);
         if self.may_change || tree.leaves.is_leaf(&job.queue) == Some(true) {

@@ -11,6 +11,7 @@ use apportion_core::{Millis, QueueSpec, SECOND};
 
 use self::parts::{Part, Parts};
 use super::Options;
+use super::limits::check_rows;
 use super::lines::lines;
 use super::machine::{Demand, MAX_PROCESSORS, Machine};
 use super::trace::{Naming, Row, Shape, Trace};
@@ -54,6 +55,7 @@ pub(super) fn read(
 ) -> Result<Workload, InputError> {
     let queue_field = queue_field(options).map_err(|cause| InputError::in_file(file, cause))?;
     let header = Header::read(file, text)?;
+    check_rows(rows(text)).map_err(|cause| InputError::in_file(file, cause))?;
     let machine = match &options.cluster {
         Some(cluster) => Some(cluster_with_processors(cluster)?),
         None => header.pool(file, text),
@@ -91,9 +93,12 @@ pub(super) fn read(
     Ok(workload)
 }
 
+fn rows(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    lines(text).filter(|(_, line)| !line.starts_with(';'))
+}
+
 fn records(text: &str) -> impl Iterator<Item = (usize, Result<Record<'_>, String>)> {
-    let rows = lines(text).filter(|(_, line)| !line.starts_with(';'));
-    rows.map(|(number, line)| (number, Record::split(line)))
+    rows(text).map(|(number, line)| (number, Record::split(line)))
 }
 
 fn cluster_with_processors(file: &Path) -> Result<Machine, InputError> {

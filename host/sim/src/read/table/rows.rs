@@ -9,7 +9,8 @@ use super::cell::Cell;
 use super::dates::DayOrder;
 use super::header::{Column, Header, key};
 use super::realign::{Misfit, realign};
-use crate::read::lines::split_line;
+use crate::read::limits::check_rows;
+use crate::read::lines::{lines, split_line};
 
 pub(super) struct Record<'a> {
     header: &'a Header,
@@ -77,6 +78,7 @@ pub(super) fn for_each(
     take: &mut Take<'_>,
 ) -> Result<(), InputError> {
     let body = from_line(text, header.first_row);
+    check_rows(lines(body)).map_err(|cause| InputError::in_file(file, cause))?;
     let has_repeats = header.has_repeats();
     let order = LazyCell::new(|| day_order(body, header));
     let order = || *order;

@@ -1,5 +1,6 @@
 //! From the rows of a trace, in whatever format, to a workload.
 
+mod kinds;
 mod owners;
 mod queues;
 mod runs;
@@ -11,8 +12,9 @@ use std::sync::Arc;
 
 use apportion_config::limits::YEAR;
 use apportion_config::{InputError, Warning};
-use apportion_core::{Backfill, JobSpec, Millis, QueueSpec, Request, Selector, Settings, TaskSpec};
+use apportion_core::{Backfill, Millis, QueueSpec, Request, Selector, Settings, TaskSpec};
 
+use self::kinds::Kinds;
 pub(super) use self::owners::Naming;
 use self::owners::Owners;
 pub(crate) use self::queues::{TraceQueues, last_part};
@@ -20,10 +22,10 @@ pub(super) use self::runs::Run;
 use self::runs::Runs;
 pub(super) use self::unapplied::unapplied;
 use super::labels::Labeller;
-use super::limits::Totals;
+use super::limits::{Totals, check_trace_tasks};
 use super::machine::{Demand, MODEL_LABEL, Machine, WHOLE};
 use crate::DisplayNames;
-use crate::workload::{Job, TaskSet, Workload};
+use crate::workload::{Job, JobKind, TaskSet, Workload};
 
 pub(super) const NEVER_STARTED: &str = "never started";
 pub(super) const TOTALS: &str = "row of totals";
@@ -89,6 +91,7 @@ pub(super) struct Trace<'a> {
     users: HashSet<Arc<str>>,
     requests: HashMap<(Demand, Option<String>), Arc<Request>>,
     labeller: Labeller,
+    kinds: Kinds,
     totals: Totals,
     jobs: Vec<Job>,
     skipped: BTreeMap<&'static str, u64>,
@@ -117,6 +120,7 @@ impl<'a> Trace<'a> {
             users: HashSet::new(),
             requests: HashMap::new(),
             labeller: Labeller::default(),
+            kinds: Kinds::default(),
             totals: Totals::default(),
             jobs: Vec::new(),
             skipped: BTreeMap::new(),
@@ -161,11 +165,8 @@ impl<'a> Trace<'a> {
                 return Ok(());
             }
         }
-        self.totals.add(tasks as u64, row.run_time).map_err(|cause| {
-            let why = " (a job wider than a node has one task for each processor)";
-            let is_split = tasks > 1 && matches!(row.shape, Shape::Spread { .. });
-            cause + if is_split { why } else { "" }
-        })?;
+        check_trace_tasks(tasks as u64)?;
+        self.totals.add_run_time(tasks as u64, row.run_time)?;
         let tasks = tasks as u32;
         let sets = self.uneven_sets(&row, tasks, demand);
         let request = sets
@@ -181,29 +182,28 @@ impl<'a> Trace<'a> {
         });
         let owner = self.owners.number(&row.parents, row.queue.unwrap_or(""))?;
         let (labels, packed_labels) = self.labeller.labels(row.labels);
-        let job = Job {
-            spec: JobSpec {
-                name: row.name.into(),
-                user,
-                groups: Vec::from_iter(row.group.map(str::to_owned)),
-                labels,
-                submitted: row.submitted,
-                gang: if is_gang && tasks > 1 { tasks } else { 0 },
-                ..JobSpec::default()
-            },
-            task: TaskSpec {
-                estimate: row.estimate,
-                priority: row.priority,
-                ..TaskSpec::new(request)
-            },
-            tasks,
+        let kind = JobKind {
+            user,
+            groups: Vec::from_iter(row.group.map(str::to_owned)),
+            gang: if is_gang && tasks > 1 { tasks } else { 0 },
             sets,
-            duration: row.run_time,
-            origin: Default::default(),
-            no_queue: None,
-            recorded: None,
             packed_labels,
-            checkpoints: None,
+            ..JobKind::new(
+                TaskSpec {
+                    estimate: row.estimate,
+                    priority: row.priority,
+                    ..TaskSpec::new(request)
+                },
+                tasks,
+                labels,
+            )
+        };
+        let job = Job {
+            name: row.name.into(),
+            queue: Arc::default(),
+            submitted: row.submitted,
+            duration: row.run_time,
+            kind: self.kinds.share(kind),
         };
         if position < next {
             (self.jobs[position], self.owner_numbers[position]) = (job, owner);
@@ -250,7 +250,7 @@ impl<'a> Trace<'a> {
         }
         let (nodes, gpus) = (nodes.min(machine.nodes.len() as i64), demand.gpu / WHOLE);
         let tasks = if width > room.widest.saturating_mul(nodes) {
-            width
+            machine.parts_of(demand, width)
         } else if gpus > machine.gpus.widest.saturating_mul(nodes) && gpus <= machine.gpus.total {
             gpus
         } else {
@@ -307,7 +307,7 @@ impl<'a> Trace<'a> {
         let leaves = names.iter().map(|names| self.queues.leaf_under(names));
         let leaves: Vec<_> = leaves.collect::<Result<_, _>>()?;
         for (job, &owner) in self.jobs.iter_mut().zip(&self.owner_numbers) {
-            job.spec.queue = Arc::clone(&leaves[owner as usize].0);
+            job.queue = Arc::clone(&leaves[owner as usize].0);
         }
         let owned = leaves.iter().zip(self.owners.all()).map(|((leaf, used), values)| {
             let values = values[used.clone()].iter().rev();
@@ -324,15 +324,16 @@ impl<'a> Trace<'a> {
             *self.skipped.entry(TOO_WIDE).or_default() += lost;
         }
         // Most traces are in order, and a stable sort would allocate for nothing.
-        if !self.jobs.is_sorted_by_key(|job| job.spec.submitted) {
-            self.jobs.sort_by_key(|job| job.spec.submitted);
+        if !self.jobs.is_sorted_by_key(|job| job.submitted) {
+            self.jobs.sort_by_key(|job| job.submitted);
         }
         let start = self.start.unwrap_or_else(|| {
-            let first = self.jobs.first().map(|job| job.spec.submitted);
+            let first = self.jobs.first().map(|job| job.submitted);
             let start = first.filter(|&first| first > LONGEST_LEAD).unwrap_or(0);
-            self.jobs.iter_mut().for_each(|job| job.spec.submitted -= start);
+            self.jobs.iter_mut().for_each(|job| job.submitted -= start);
             start
         });
+        self.jobs.shrink_to_fit();
         let mut machine = match self.machine {
             Some(machine) => machine,
             None => Machine::for_peak_demand(self.file, &self.jobs)?,

@@ -63,7 +63,7 @@ impl Runs {
                 // An export without `Eligible` may not show when the job came back.
                 let job = &mut jobs[positions[0]];
                 if let Some(end) = last_end.filter(|&end| Some(end) <= started) {
-                    job.spec.submitted = job.spec.submitted.max(end);
+                    job.submitted = job.submitted.max(end);
                 }
                 last_end = started.map(|start| start + job.duration);
             }
@@ -92,16 +92,16 @@ fn gang_of(components: Vec<&Job>) -> Result<Job, String> {
         requests.map(|(request, tasks)| TaskSet { request: Arc::clone(request), tasks }).collect();
     let mut gang = components[0].clone();
     if sets.len() > MAX_SETS {
-        let name = quoted(&gang.spec.name);
+        let name = quoted(&gang.name);
         return Err(format!("the job {name} is over the limit of {MAX_SETS} shapes of task"));
     }
     for other in &components[1..] {
         gang.tasks += other.tasks;
         gang.duration = gang.duration.max(other.duration);
-        gang.spec.submitted = gang.spec.submitted.max(other.spec.submitted);
+        gang.submitted = gang.submitted.max(other.submitted);
         gang.task.estimate = gang.task.estimate.zip(other.task.estimate).map(|it| it.0.max(it.1));
     }
-    gang.spec.gang = gang.tasks;
+    gang.gang = gang.tasks;
     gang.sets = Some(sets);
     Ok(gang)
 }

@@ -22,9 +22,9 @@ pub(in crate::read) fn unapplied(config: &QueueConfig, jobs: &[Job]) -> Vec<Stri
 
     let holders = || queues.iter().flat_map(|(_, queue)| &queue.limits).map(|it| &it.holder);
     let lacks_users = holders().any(|it| matches!(it, Holder::User(_)))
-        && jobs.iter().all(|job| job.spec.user.is_none());
+        && jobs.iter().all(|job| job.user.is_none());
     let lacks_groups = holders().any(|it| matches!(it, Holder::Group(_)))
-        && jobs.iter().all(|job| job.spec.groups.is_empty());
+        && jobs.iter().all(|job| job.groups.is_empty());
     let warnings = [
         (!parts.is_empty()).then(|| {
             format!(
