@@ -24,6 +24,9 @@ const CHANGES: usize = 20;
 const WATCH: Duration = Duration::from_secs(5);
 const PAUSE: Duration = Duration::from_millis(100);
 
+/// Makes a pod one that has to wait.
+type Hindrance = fn(Object) -> Object;
+
 struct Bench {
     cluster: ControlPlane,
     scheduler: u32,
@@ -37,7 +40,7 @@ fn main() -> Result<ExitCode> {
     let cluster = loaded_cluster();
     let server = cluster.schedule(&[]);
     let bench = Bench { cluster, scheduler: server.id() };
-    let kinds: [(&str, fn(Object) -> Object); 3] = [
+    let kinds: [(&str, Hindrance); 3] = [
         ("plain", |pod| pod.resource("cpu", 1000)),
         ("affinity", |pod| pod.spec("affinity", affinity("podAffinity", ("absent", ZONE), true))),
         ("spread", |pod| pod.spec("topologySpreadConstraints", spread_over_zones("spread", true))),

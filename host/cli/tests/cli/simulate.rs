@@ -133,7 +133,7 @@ jobs: [{name: a, rate: 1/m, count: 9, resources: {cpu: 1}, duration: {exponentia
 #[test]
 fn timing_adds_only_wall_times() {
     // Under `drf` the rivals are alike, and nobody is ranked.
- let mut timed = scenario(RIVALS, &["--fairness=shortest", "--timing"]).summary;
+    let mut timed = scenario(RIVALS, &["--fairness=shortest", "--timing"]).summary;
     let timing = timed.as_object_mut().unwrap().remove("timing").unwrap();
     let seconds = |part: &str| timing[part].as_f64().unwrap();
     assert!(seconds("load") > 0.0 && seconds("policy") > 0.0);

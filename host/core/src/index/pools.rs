@@ -18,8 +18,9 @@ struct Pool {
     serial: u64,
     as_of: Stamp,
     nodes: NodeSet,
-/// The last node that was found outside a set, and most often still is.
- outlier: usize, }
+    /// The last node that was found outside a set, and most often still is.
+    outlier: usize,
+}
 
 #[derive(Default)]
 pub struct Pools {
@@ -53,7 +54,12 @@ impl Pools {
         &self.caught_up(cluster, key).nodes
     }
 
-    pub fn is_within(&mut self, cluster: (&State, &SortedNodes), key: ClassKey, set: &NodeSet) -> bool {
+    pub fn is_within(
+        &mut self,
+        cluster: (&State, &SortedNodes),
+        key: ClassKey,
+        set: &NodeSet,
+    ) -> bool {
         let Pool { nodes, outlier, .. } = self.caught_up(cluster, key);
         if nodes.contains(*outlier) && !set.contains(*outlier) {
             return false;
@@ -68,7 +74,8 @@ impl Pools {
     fn caught_up(&mut self, (state, sorted): (&State, &SortedNodes), key: ClassKey) -> &mut Pool {
         let (class, known) = (&state[key], &mut self.known[key]);
         known.take_if(|pool| pool.serial != class.serial);
-        let new = || Pool { serial: class.serial, as_of: Stamp::DAWN, nodes: NodeSet::new(), outlier: 0 };
+        let new =
+            || Pool { serial: class.serial, as_of: Stamp::DAWN, nodes: NodeSet::new(), outlier: 0 };
         let pool = known.get_or_insert_with(new);
         let since = std::mem::replace(&mut pool.as_of, state.changes().now());
         let mut judge = |key: NodeKey| {
@@ -87,7 +94,8 @@ impl Pools {
             Stamp::DAWN => sorted.nodes_for(state, class).into_iter().for_each(judge),
             _ => state.changes().layouts.since(since).for_each(&mut judge),
         }
-        pool }
+        pool
+    }
 
     pub fn of_gang(&self, case: &Case) -> Option<&NodeSet> {
         self.of_gangs.get(case)

@@ -77,7 +77,9 @@ fn is_at_stake(cluster: Cluster<'_>, key: QuotaKey, backlog: &Backlog) -> bool {
         stopped.flat_map(|(_, jobs)| jobs.iter().take_while(|&&(since, _)| is_due(since)));
     let pending = cluster.pending();
     // The first of a cohort has every claim that the others have.
-    due.any(|&(_, job)| pending.first_alike(job) == job && claims_of(cluster, job).any(|(quota, _)| quota == key))
+    due.any(|&(_, job)| {
+        pending.first_alike(job) == job && claims_of(cluster, job).any(|(quota, _)| quota == key)
+    })
 }
 
 /// For each gang that is due, the quota that stops it and what it would reserve.
