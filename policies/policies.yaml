@@ -16,7 +16,7 @@ placement: {use: none} # which node a task takes; `none` is the host's own order
 #   fairness: {use: next.wasm, queues: [root.default]}
 
 # Settings, with their defaults. One that is set here also overrides a simulated workload's.
-# backfill: greedy # while the best job does not fit: none, easy or greedy
+# backfill: greedy # while the best job does not fit: none, easy, conservative or greedy
 # reserve-after: 5m # under greedy, how long it waits before it holds room
 # refresh: 1s # how often policies see new shares and history; 0 in a simulation
 # half-life: 7d # of recent usage

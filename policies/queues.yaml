@@ -2,7 +2,7 @@
 # docs/formats.md has every key.
 partitions:
   - name: default
-    # nodesortpolicy: {type: binpacking} # fill nodes one by one; the default, fair, spreads tasks
+    # nodesortpolicy: {type: binpacking} # fill nodes one by one; the default is auto
     queues:
       - name: root
         # While none is listed, a simulated workload keeps its own queues.

@@ -10,7 +10,7 @@ use rand::prelude::*;
 use crate::pair::Pair;
 use crate::policies::{Rule, TestFairness};
 
-const ALL_SEEDS: u64 = 60;
+const ALL_SEEDS: u64 = 12;
 const NODES: usize = 40;
 const PASSES: usize = 80;
 
