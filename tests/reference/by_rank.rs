@@ -7,6 +7,7 @@ use apportion_core::policy::{Claimant, Claimants, Place, Scope};
 use apportion_core::{HOUR, Millis, NEVER, SECOND, amounts_per_unit, seconds};
 
 use super::laws::Asker;
+use super::limits::CapId;
 use super::prospect::Plan;
 use super::state::{Member, ROOT, Terms, Unit};
 use super::vector::Vector;
@@ -20,8 +21,8 @@ pub struct Outranking {
     pub exposed: BTreeSet<(Vec<usize>, bool)>,
 }
 
-/// The units that have asked in one search: the queue, the leaf, and what was asked for.
-pub type Asked = Vec<(usize, usize, Unit)>;
+/// The units that have asked in one search: the queue, the leaf, the caps, and what was asked for.
+pub type Asked = Vec<(usize, usize, Vec<CapId>, Unit)>;
 
 impl Reference {
     /// How long a task below the queue first runs, if its children preempt by rank.
@@ -65,7 +66,8 @@ impl Reference {
             let (may_evict, is_critical, pod_set) = Default::default();
             (Terms { estimate: None, may_evict, is_critical, pod_set, ..terms.clone() }, *count)
         };
-        let ask = (queue, self.jobs[job].queue, unit.iter().map(plain).collect());
+        let caps = self.caps_of(job).into_iter().map(|it| it.id).collect();
+        let ask = (queue, self.jobs[job].queue, caps, unit.iter().map(plain).collect());
         if behind.is_empty() || !self.has_place(job) || asked.contains(&ask) {
             return Vec::new();
         }

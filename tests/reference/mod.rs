@@ -67,6 +67,8 @@ pub struct Reference {
     view: Arc<View>,
     now: Millis,
     refreshed_at: Millis,
+    /// When it last looked for jobs to reserve for behind the head, and the passes since.
+    last_look: Option<(Millis, usize)>,
     must_refresh: bool,
     resources: Vec<String>,
     nodes: Vec<Node>,
@@ -118,6 +120,7 @@ impl Reference {
             view: Arc::default(),
             now,
             refreshed_at: now,
+            last_look: None,
             must_refresh: true,
             resources: vec![VCORE.to_owned(), MEMORY.to_owned()],
             nodes: Vec::new(),

@@ -1,6 +1,6 @@
 //! Nodes and quota that are held for jobs that would otherwise starve.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use apportion_core::{Backfill, DAY, Millis, SECOND};
 
@@ -273,6 +273,10 @@ impl Reference {
             self.reserve_nodes((head, unit), &BTreeSet::new(), outcome);
         }
         let (mut wanted, ranked) = (self.pool_of(head, unit), self.jobs_in_line());
+        let online = self.nodes.iter().filter(|node| node.online).count();
+        if wanted.len() < online && !self.is_time_to_look(outcome) {
+            return;
+        }
         let mut kinds = Vec::new();
         outcome.met_hold |= ranked.iter().any(|it| it.is_held);
         for job in ranked.into_iter().filter(|it| !it.is_held).map(|it| it.job) {
@@ -293,6 +297,22 @@ impl Reference {
                 wanted.extend(self.pool_of(job, &unit));
             }
         }
+    }
+
+    /// Past 64 different requests, one pass looks for every two of them, and one in each `reserve-after`.
+    fn is_time_to_look(&mut self, outcome: &mut Outcome) -> bool {
+        let asks = self.jobs.iter().flat_map(|job| &job.asks);
+        let requests = HashSet::<_>::from_iter(asks.map(|ask| &ask.terms.request)).len();
+        if let Some((at, passes)) = &mut self.last_look {
+            *passes += 1;
+            let due = at.saturating_add(self.settings.reserve_after.max(SECOND));
+            if requests > 64 && 2 * *passes < requests && self.now < due {
+                outcome.wake_by(due);
+                return false;
+            }
+        }
+        self.last_look = Some((self.now, 0));
+        true
     }
 
     fn reserve_nodes(

@@ -41,7 +41,10 @@ impl Judge {
         ensure!(pod.runs_on().is_some() && pod.deleted_by.is_none(), "it is not running");
         ensure!(job.kind != Kind::Foreign, "it is never a victim");
         let is_outranked = why.ends_with("at a higher priority");
-        ensure!(is_outranked || !self.seen.is_daemon(pod), "it is a daemon");
+        let named = why.split_once(' ').and_then(|(subject, _)| self.job_named(subject));
+        let is_for_a_daemon = why.ends_with("within its guarantee")
+            && named.is_some_and(|job| self.seen.pods_of(job).any(|it| self.seen.is_daemon(it)));
+        ensure!(is_outranked || is_for_a_daemon || !self.seen.is_daemon(pod), "it is a daemon");
         if why.starts_with("the rest of its gang") {
             let Kind::PodGroup { size, .. } = job.kind else { bail!("it has no gang") };
             let bound = self.seen.pods_of(job).filter(|it| it.runs_on().is_some());

@@ -18,8 +18,6 @@ struct Pool {
     serial: u64,
     as_of: Stamp,
     nodes: NodeSet,
-    /// The last node that was found outside a set, and most often still is.
-    outlier: usize,
 }
 
 #[derive(Default)]
@@ -50,32 +48,21 @@ impl Index for Pools {
 }
 
 impl Pools {
-    pub fn of(&mut self, cluster: (&State, &SortedNodes), key: ClassKey) -> &NodeSet {
-        &self.caught_up(cluster, key).nodes
-    }
-
     pub fn is_within(
         &mut self,
-        cluster: (&State, &SortedNodes),
+        (state, sorted): (&State, &SortedNodes),
         key: ClassKey,
         set: &NodeSet,
     ) -> bool {
-        let Pool { nodes, outlier, .. } = self.caught_up(cluster, key);
-        if nodes.contains(*outlier) && !set.contains(*outlier) {
-            return false;
-        }
-        if nodes.is_subset(set) {
-            return true;
-        }
-        *outlier = nodes.difference(set).next().unwrap_or(0);
-        false
+        let pool = self.of((state, sorted), key);
+        let Some(few) = sorted.few_for(state, &state[key]) else { return pool.is_subset(set) };
+        few.iter().map(|it| it.position() as usize).all(|it| set.contains(it) || !pool.contains(it))
     }
 
-    fn caught_up(&mut self, (state, sorted): (&State, &SortedNodes), key: ClassKey) -> &mut Pool {
+    pub fn of(&mut self, (state, sorted): (&State, &SortedNodes), key: ClassKey) -> &NodeSet {
         let (class, known) = (&state[key], &mut self.known[key]);
         known.take_if(|pool| pool.serial != class.serial);
-        let new =
-            || Pool { serial: class.serial, as_of: Stamp::DAWN, nodes: NodeSet::new(), outlier: 0 };
+        let new = || Pool { serial: class.serial, as_of: Stamp::DAWN, nodes: NodeSet::new() };
         let pool = known.get_or_insert_with(new);
         let since = std::mem::replace(&mut pool.as_of, state.changes().now());
         let mut judge = |key: NodeKey| {
@@ -94,7 +81,7 @@ impl Pools {
             Stamp::DAWN => sorted.nodes_for(state, class).into_iter().for_each(judge),
             _ => state.changes().layouts.since(since).for_each(&mut judge),
         }
-        pool
+        &pool.nodes
     }
 
     pub fn of_gang(&self, case: &Case) -> Option<&NodeSet> {

@@ -25,8 +25,9 @@ const MOST_DRAFTS: usize = 16;
 const LOOKS_IN_A_TENURE: Millis = 4;
 const SHORTEST_PAUSE: Millis = 10 * SECOND;
 
-/// A queue by its place among those that preempt, a leaf, and each pod set's class, priority and count.
-type Ask = (usize, QueueKey, SmallVec<[(ClassKey, i32, u32); 1]>);
+/// A queue by its place among those that preempt, a leaf, the job's limits, and each pod
+/// set's class, priority and count.
+type Ask = (usize, QueueKey, SmallVec<[QuotaKey; 4]>, SmallVec<[(ClassKey, i32, u32); 1]>);
 
 pub fn serve(cx: &mut Context<'_>, pass: &mut Pass<'_>) -> Result<(), Fault> {
     if cx.tx.queues().by_rank.is_empty()
@@ -84,7 +85,12 @@ fn best_plan(cx: &mut Context<'_>, all: &mut [Rivals]) -> Result<Option<(JobKey,
             for gang in cx.tx[job].gangs().collect_vec() {
                 let sets = gang.iter().map(|it| (it.class(), it.template.priority, it.count));
                 if may_ask(&cx.tx, job, &gang)
-                    && asked.insert((position, cx.tx[job].queue, sets.collect()))
+                    && asked.insert((
+                        position,
+                        cx.tx[job].queue,
+                        cx.tx[job].limits.clone(),
+                        sets.collect(),
+                    ))
                     && let Some(plan) = plan(cx, rivals, (side, rank), (job, &gang))?
                 {
                     return Ok(Some((job, plan)));

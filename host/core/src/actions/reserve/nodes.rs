@@ -13,7 +13,7 @@ use crate::policy::Fault;
 use crate::state::{Node, Reservation, State, reservations};
 
 /// Trying so many classes costs about as much as meeting one job.
-const CLASSES_FOR_EACH_LOOK: usize = 8;
+const CLASSES_FOR_EACH_LOOK: usize = 4;
 
 /// Before others are let past it. To take over a reservation it waits for [`claim`], since room
 /// must only shrink while jobs are being started.
