@@ -74,10 +74,11 @@ fn note_review(cx: &mut Context<'_>, held: &Reservation) {
     }
 }
 
-/// Unless the policy, a quota or another job's tasks may end it at any time.
+/// Unless a policy, a quota or another job's tasks may end it at any time.
 fn rest(cx: &mut Context<'_>, turn: Turn, held: &Reservation) {
     let state = &*cx.tx;
     if !cx.policies.fairness.manifest().needs.hold
+        && cx.index.scores.branch_for(cx.cluster(), state[held.job].queue).is_none()
         && state.quotas_of(held.job).next().is_none()
         && state.bearing_on(&held.gang) == Bearing::None
     {
@@ -111,7 +112,8 @@ fn is_draining(cx: &mut Context<'_>, held: &Reservation) -> bool {
         || state.caps_flavors_of(*job) && state.changes().any_since(reviewed, &[Topic::Layout]);
     gang.iter().zip(places).any(lacks_room)
         && fits_in_time(cluster, *job, gang)
-        && (!may_be_out_of_reach || is_in_reach(cluster, held))
+// That may have met the placement policy's first refusal.
+&& !cluster.index.scores.has_refused_any() && (!may_be_out_of_reach || is_in_reach(cluster, held))
         && blocker(state, held).is_none()
 }
 
