@@ -68,17 +68,21 @@ pub fn serve(cx: &mut Context<'_>, pass: &mut Pass<'_>) -> Result<(), Fault> {
     Ok(())
 }
 
+/// A placement policy may refuse a node at any time, so under one every review is in full.
 fn note_review(cx: &mut Context<'_>, held: &Reservation) {
-    if held.has_nodes() && !cx.tx[held.job].is_broken() && !cx.index.scores.has_refused_any() {
+    let job = &cx.tx[held.job];
+    if held.has_nodes()
+        && !job.is_broken()
+        && cx.index.scores.branch_for(cx.cluster(), job.queue).is_none()
+    {
         cx.index.holders.get_mut(&cx.tx).note_review(&cx.tx, held);
     }
 }
 
-/// Unless a policy, a quota or another job's tasks may end it at any time.
+/// Unless the policy, a quota or another job's tasks may end it at any time.
 fn rest(cx: &mut Context<'_>, turn: Turn, held: &Reservation) {
     let state = &*cx.tx;
     if !cx.policies.fairness.manifest().needs.hold
-        && cx.index.scores.branch_for(cx.cluster(), state[held.job].queue).is_none()
         && state.quotas_of(held.job).next().is_none()
         && state.bearing_on(&held.gang) == Bearing::None
     {
@@ -89,10 +93,7 @@ fn rest(cx: &mut Context<'_>, turn: Turn, held: &Reservation) {
 /// Whether it is sure to stay as it is, which shows without releasing its nodes.
 fn is_draining(cx: &mut Context<'_>, held: &Reservation) -> bool {
     let (state, Reservation { job, gang, .. }) = (&*cx.tx, held);
-    if held.review_at <= state.now()
-        || cx.index.scores.has_refused_any()
-        || held.still_awaited(state).next().is_none()
-    {
+    if held.review_at <= state.now() || held.still_awaited(state).next().is_none() {
         return false;
     }
     let headway = cx.index.holders.get_mut(state).headway(state, held);
@@ -112,8 +113,7 @@ fn is_draining(cx: &mut Context<'_>, held: &Reservation) -> bool {
         || state.caps_flavors_of(*job) && state.changes().any_since(reviewed, &[Topic::Layout]);
     gang.iter().zip(places).any(lacks_room)
         && fits_in_time(cluster, *job, gang)
-// That may have met the placement policy's first refusal.
-&& !cluster.index.scores.has_refused_any() && (!may_be_out_of_reach || is_in_reach(cluster, held))
+        && (!may_be_out_of_reach || is_in_reach(cluster, held))
         && blocker(state, held).is_none()
 }
 
