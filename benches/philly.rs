@@ -27,7 +27,7 @@ fn main() -> Result<ExitCode> {
         let flags = ["--load", "0.95", "--fairness", rule, "--json"];
         let run = process::run(process::apportion().arg("simulate").arg(&trace).args(flags))?;
         let jobs = run.summary()?["jobs"].take();
-        ensure!(jobs["submitted"] == JOBS && jobs["unfinished"] == 0, "under {rule}: {jobs}");
+        ensure!(jobs["finished"] == JOBS, "under {rule}: {jobs}");
         Ok(run.processor)
     })?;
     let rows =

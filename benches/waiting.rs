@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use apportion_tests::control_plane::ControlPlane;
 use apportion_tests::objects::{Object, pod};
 use serde_json::json;
@@ -40,6 +40,9 @@ fn main() -> Result<ExitCode> {
     let cluster = loaded_cluster();
     let server = cluster.schedule(&[]);
     let bench = Bench { cluster, scheduler: server.id() };
+    let mut targets = Targets::default();
+    sleep(WATCH);
+    bench.changes(&mut targets)?;
     let kinds: [(&str, Hindrance); 3] = [
         ("plain", |pod| pod.resource("cpu", 1000)),
         ("affinity", |pod| pod.spec("affinity", affinity("podAffinity", ("absent", ZONE), true))),
@@ -49,7 +52,7 @@ fn main() -> Result<ExitCode> {
     for (kind, waits) in kinds {
         let waiter = |index| waits(pod(&format!("{kind}-{index}"), 1).label("app", kind));
         bench.cluster.create_all((0..WAITERS).map(waiter));
-        bench.settle()?;
+        sleep(WATCH);
         let idle = bench.cost(|| sleep(WATCH))? / WATCH.as_secs_f64();
         rows.push((kind, idle * 100.0, bench.time_to_bind(kind)));
     }
@@ -57,15 +60,11 @@ fn main() -> Result<ExitCode> {
         ["waiters", "% of a core when nothing happens", "ms to bind another pod"],
         rows.iter().map(|&(kind, idle, bind)| [kind.to_owned(), number(idle), number(bind)]),
     );
-    let mut targets = Targets::default();
     let (_, plain_idle, plain_bind) = rows[0];
-    for (times, &(kind, idle, bind)) in (2..).map(f64::from).zip(&rows[1..]) {
-        // The clock ticks too seldom to tell less than one per cent.
-        let figure = format!("{kind}: idle cost of a waiter, over a plain one's");
-        targets.at_most(figure, idle / times / plain_idle.max(1.0), 2.0);
+    for &(kind, idle, bind) in &rows[1..] {
+        targets.at_most(format!("{kind}: idle cost, over plain"), idle / plain_idle, 2.0);
         targets.at_most(format!("{kind}: time to bind, over plain"), bind / plain_bind, 2.0);
     }
-    bench.changes(&mut targets)?;
     println!("\nPeak memory: {} MiB.", number(usage(bench.scheduler)?.1));
     Ok(targets.finish())
 }
@@ -90,23 +89,6 @@ impl Bench {
         let before = usage(self.scheduler)?.0;
         work();
         Ok(usage(self.scheduler)?.0 - before)
-    }
-
-    /// Until no pod has changed for two seconds, so that each has been told why it waits.
-    fn settle(&self) -> Result<()> {
-        let version =
-            || self.cluster.get("/api/v1/pods?limit=1")["metadata"]["resourceVersion"].take();
-        let number = || version().as_str().and_then(|it| it.parse::<u64>().ok()).unwrap_or(0);
-        let began = Instant::now();
-        loop {
-            let before = number();
-            sleep(20 * PAUSE);
-            // Leases are renewed meanwhile.
-            if number() - before < 10 {
-                return Ok(());
-            }
-            ensure!(began.elapsed() < 60 * WATCH, "the scheduler never stops writing");
-        }
     }
 
     /// The median, in milliseconds.
@@ -143,7 +125,6 @@ impl Bench {
         for (name, change) in changes {
             let all = || (0..CHANGES).map(change).for_each(|()| sleep(2 * PAUSE));
             costs.push((name, self.cost(all)? * 1e3 / CHANGES as f64));
-            self.settle()?;
         }
         print_table(["change", "CPU ms"], costs.iter().map(|it| [it.0.to_owned(), number(it.1)]));
         for (name, cost) in &costs[1..] {

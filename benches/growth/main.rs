@@ -45,6 +45,6 @@ fn simulate(shape: &Shape, size: u32) -> Result<std::time::Duration> {
     command.env("APPORTION_CACHE", env!("CARGO_TARGET_TMPDIR"));
     let run = process::run(command.arg("simulate").arg(scenario.path()).arg("--json"))?;
     let jobs = run.summary()?["jobs"].take();
-    ensure!(jobs["finished"] == jobs["submitted"], "{}: {jobs}", shape.name);
+    ensure!(jobs["finished"] == jobs["read"], "{}: {jobs}", shape.name);
     Ok(run.processor)
 }
