@@ -97,7 +97,7 @@ impl Machine {
     /// nodes can take and that the empty cluster has room for. `width` is its processors or GPUs.
     pub fn parts_of(&self, whole: Demand, width: i64) -> i64 {
         let whole = Demand { memory: if self.has_memory { whole.memory } else { 0 }, ..whole };
-        let is_usable = |size: &Demand| if whole.cpu > 0 { size.cpu > 0 } else { size.gpu > 0 };
+        let is_usable = |size: &Demand| if whole.gpu > 0 { size.gpu > 0 } else { size.cpu > 0 };
         let usable = || self.sizes.iter().filter(|(size, _)| is_usable(size));
         let nodes: i64 = usable().map(|(_, count)| count).sum();
         let will_do = |&parts: &i64| {

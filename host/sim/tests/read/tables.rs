@@ -72,6 +72,18 @@ fn wide_jobs_spread_over_a_cluster() {
 }
 
 #[test]
+fn a_split_job_keeps_its_gpu_whole_on_a_cluster_where_few_nodes_have_any() {
+    let trace = "JobID|User|Submit|Start|Elapsed|NNodes|AllocTRES
+1|ann|2025-01-01T00:00:00|2025-01-01T00:00:00|01:00:00|1|cpu=40,gres/gpu=1\n";
+    let nodes = "[{name: c, count: 20, resources: {cpu: 4}}, {name: g, count: 4, resources: {cpu: 16, gpu: 2}}]";
+    let job = on_cluster(trace, nodes).jobs.remove(0);
+    let sets = job
+        .requests()
+        .map(|(it, tasks)| (tasks, it.resources["vcore"], it.resources.get("gpu").copied()));
+    assert_eq!(Vec::from_iter(sets), [(1, 10_000, Some(1000)), (3, 10_000, None)]);
+}
+
+#[test]
 fn separators_and_quotation_marks_in_free_text_do_not_shift_columns() {
     for name in ["a|b", "a||b|", "\"open", "cat x | wc -l"] {
         assert_same(&SACCT.replace("|fit|", &format!("|{name}|")), SACCT);

@@ -93,7 +93,10 @@ fn rest(cx: &mut Context<'_>, turn: Turn, held: &Reservation) {
 /// Whether it is sure to stay as it is, which shows without releasing its nodes.
 fn is_draining(cx: &mut Context<'_>, held: &Reservation) -> bool {
     let (state, Reservation { job, gang, .. }) = (&*cx.tx, held);
-    if held.review_at <= state.now() || held.still_awaited(state).next().is_none() {
+    // One that is outranked yields to room in any domains, which its headway does not count.
+    let has_topology = |set: &PodSet| state[set.class()].request.topology.is_some();
+    let may_yield = !state.queues().by_rank.is_empty() && gang.iter().any(has_topology);
+    if may_yield || held.review_at <= state.now() || held.still_awaited(state).next().is_none() {
         return false;
     }
     let headway = cx.index.holders.get_mut(state).headway(state, held);

@@ -263,7 +263,9 @@ impl<'a> Trace<'a> {
     /// one more whole device than the others.
     fn uneven_sets(&mut self, row: &Row<'_>, tasks: u32, each: Demand) -> Option<Arc<[TaskSet]>> {
         let parts = i64::from(tasks);
-        let is_even = if row.keeps_gpus_whole {
+        // Tasks that its own nodes could not hold would each take a part of another device.
+        let is_split = matches!(row.shape, Shape::Spread { nodes } if parts > nodes);
+        let is_even = if row.keeps_gpus_whole || is_split {
             row.demand.gpu % (parts * WHOLE) == 0
         } else {
             row.demand.shares_gpus_among(parts)
