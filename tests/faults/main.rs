@@ -99,6 +99,13 @@ fn play(seed: u64, is_told: bool) -> Result<Diary> {
 }
 
 #[test]
+fn a_victim_whose_node_registers_anew_no_longer_counts_for_its_gang() {
+    for seed in [31_351, 31_856, 68_896] {
+        play(seed, false).unwrap();
+    }
+}
+
+#[test]
 fn every_invariant_holds_under_faults_and_all_work_runs_after_them() {
     let (first, seeds) = seeds::chosen(ALL_SEEDS);
     let (mut counts, mut failures) = (Counts::new(), Vec::new());

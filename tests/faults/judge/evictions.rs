@@ -97,11 +97,16 @@ impl Judge {
             ensure!(is_backed, "the asker's queue has {held:?}");
         }
         if let Some(leaf) = leaf {
-            // A gang is borrowed if its queue is over before any of it goes.
-            let of_others = earlier
-                .iter()
-                .filter(|(it, _)| job.kind == Kind::Plain || !self.seen.pods[it].is_of(job));
-            let held = self.most_held(leaf.path, &of_others.copied().collect());
+            // A gang is borrowed if its queue is over before any of it goes. Victims may go in any
+            // order, and the smaller first is the most lenient.
+            let held: Amounts = std::array::from_fn(|resource| {
+                let went_first = earlier.iter().filter(|(it, _)| {
+                    let other = &self.seen.pods[it];
+                    (job.kind == Kind::Plain || !other.is_of(job))
+                        && other.job.asks[resource] <= job.asks[resource]
+                });
+                self.most_held(leaf.path, &went_first.copied().collect())[resource]
+            });
             let named = || (0..3).filter(|&it| job.asks[it] > 0 && leaf.guaranteed[it].is_some());
             let is_over = |it: usize| self.is_bent(it) || leaf.guaranteed[it] < Some(held[it]);
             let is_borrowed = match job.asks[GPU] > 0 {

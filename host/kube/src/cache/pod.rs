@@ -28,6 +28,9 @@ pub struct Pod {
     /// Until then a bind that got no answer may still land.
     pub in_doubt_until: Millis,
     pub reported_at: Option<Millis>,
+    /// An eviction was sent in this term and not refused. It outlasts the task, as when the node
+    /// registers anew.
+    pub eviction_stands: bool,
     /// Its eviction was refused, so it is no victim until then.
     pub spared_until: Millis,
     /// As the core has it of its task.
@@ -61,7 +64,6 @@ pub enum PodState {
     },
     Running {
         task: TaskId,
-        is_evicted: bool,
         /// It was entered without some resource that no node offered.
         is_partly_counted: bool,
     },
@@ -140,7 +142,7 @@ impl Pod {
     }
 
     pub fn is_evicted(&self) -> bool {
-        matches!(self.state, PodState::Running { is_evicted: true, .. })
+        self.eviction_stands && matches!(self.state, PodState::Running { .. })
     }
 
     /// Whether its state rests on a decision that the cluster has not confirmed.

@@ -104,6 +104,7 @@ impl Pods {
             failed_binds: 0,
             in_doubt_until: 0,
             reported_at: None,
+            eviction_stands: false,
             spared_until: 0,
             protection: Protection::default(),
         };
@@ -168,7 +169,7 @@ impl Pods {
     }
 
     pub fn set_running(&mut self, uid: &Key, task: TaskId, is_partly_counted: bool) {
-        self.transition(uid, PodState::Running { task, is_evicted: false, is_partly_counted });
+        self.transition(uid, PodState::Running { task, is_partly_counted });
     }
 
     pub fn set_foreign(&mut self, uid: &Key, node: NodeId) {
@@ -193,8 +194,12 @@ impl Pods {
 
     /// Returns its task, if it runs and this is a change.
     pub fn set_evicted(&mut self, uid: &Key, is_now: bool) -> Option<TaskId> {
-        let PodState::Running { task, is_evicted, .. } = self.state_mut(uid)? else { return None };
-        (replace(is_evicted, is_now) != is_now).then_some(*task)
+        let pod = self.by_uid.get_mut(uid)?;
+        let PodState::Running { task, .. } = pod.state else {
+            pod.eviction_stands &= is_now;
+            return None;
+        };
+        (replace(&mut pod.eviction_stands, is_now) != is_now).then_some(task)
     }
 
     /// With the time until which it may yet land, if that is in doubt.

@@ -26,7 +26,7 @@ pub(super) fn note_pod(cache: &mut Cache, uid: &Key, new: Option<&PodFacts>) {
 
 /// A DaemonSet's pod is meant to go with its node.
 fn loss(cache: &Cache, pod: &Pod, fate: &str) -> Option<Loss> {
-    let runs = matches!(pod.state, PodState::Running { is_evicted: false, .. }) && pod.stays();
+    let runs = matches!(pod.state, PodState::Running { .. }) && !pod.is_evicted() && pod.stays();
     (runs && !pod.is_daemon).then_some(())?;
     Some(Loss {
         job: pod.job()?.name.clone(),

@@ -104,6 +104,9 @@ pub fn forget_decisions(cache: &mut Cache, core: &mut Core) -> Result {
     cache.begin_term();
     let unconfirmed = cache.pods.select(Pod::is_unconfirmed);
     tasks::pods::take_all_out(cache, core, &unconfirmed)?;
+    for uid in cache.pods.select(|pod| pod.eviction_stands) {
+        cache.pods.set_evicted(&uid, false);
+    }
     let jobs: Vec<JobKey> = cache.jobs.iter().map(|(key, _)| key.clone()).collect();
     jobs.iter().try_for_each(|key| tasks::placeholders::start_over(cache, core, key))
 }

@@ -23,7 +23,7 @@ pub fn set(cache: &mut Cache, core: &mut Core, uid: &Key, class: Class) -> Resul
     if pod.class.number != class.number {
         let busy_on = match &pod.state {
             PodState::Assumed { node, .. } => Some(node),
-            PodState::Running { is_evicted: true, .. } => pod.facts.node.as_ref(),
+            PodState::Running { .. } if pod.is_evicted() => pod.facts.node.as_ref(),
             _ => None,
         };
         match busy_on.and_then(|name| cache.nodes.id_of(name)) {

@@ -48,16 +48,21 @@ pub fn enter_bound(
     let adopted = job.and_then(|job| {
         let spec = spec::of(cache, pod)?;
         let is_partly_counted = spec.request.resources.len() < pod.resources().len();
-        Some((core.change().adopt(job, &spec, node, since).ok()?, is_partly_counted))
+        Some((core.change().adopt(job, &spec, node, since).ok()?, is_partly_counted, spec.grace))
     });
-    let Some((task, is_partly_counted)) = adopted else {
+    let Some((task, is_partly_counted, grace)) = adopted else {
         cache.constraints.count_foreign(&pod.class, node, 1);
         cache.pods.set_foreign(uid, node);
         return Ok(());
     };
     cache.pods.set_running(uid, task, is_partly_counted);
     labels::update(cache, core, uid)?;
-    protection::set_up(cache, core, uid, task)
+    protection::set_up(cache, core, uid, task)?;
+    if cache.pods[uid].is_evicted() && cache.pods[uid].stays() {
+        let by = core.now() + grace;
+        core.change().expect_exit(task, by)?;
+    }
+    Ok(())
 }
 
 /// It is entered again when the cache next settles, as it is then.
@@ -74,7 +79,7 @@ pub fn take_out(cache: &mut Cache, core: &mut Core, uid: &Key) -> Result {
 pub fn renew(cache: &mut Cache, core: &mut Core, uid: &Key) -> Result {
     match cache.pods[uid].state {
         PodState::Assumed { .. } => cache.pods.set_outdated(uid),
-        PodState::Running { is_evicted: true, .. } => {}
+        _ if cache.pods[uid].is_evicted() => {}
         _ => take_out(cache, core, uid)?,
     }
     Ok(())
