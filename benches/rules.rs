@@ -19,6 +19,9 @@ const JOBS: u64 = 295_540;
 const MOST_SECONDS: f64 = 20.0;
 const REPEATS: u64 = 10;
 
+/// Rules that read every queue at each refresh. They refresh as often as Slurm does by default.
+const DEAR_TO_REFRESH: &[&str] = &["multifactor", "karma"];
+
 /// Longer than the log lasts, so that each repeat meets an empty machine.
 const SECONDS_BETWEEN_REPEATS: u64 = 700 * 86_400;
 
@@ -61,6 +64,9 @@ fn main() -> Result<ExitCode> {
 fn simulate(log: &Path, rule: &str, jobs: u64) -> Result<Run> {
     let mut command = process::apportion();
     command.arg("simulate").arg(log).args(["--fairness", rule, "--json"]);
+    if DEAR_TO_REFRESH.contains(&rule) {
+        command.args(["--set", "refresh=5m"]);
+    }
     let run = process::run(&mut command)?;
     let finished = run.summary()?["jobs"]["finished"].take();
     ensure!(finished == jobs, "under {rule}, {finished} of {jobs} jobs finished");

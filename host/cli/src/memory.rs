@@ -3,8 +3,8 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-const MESSAGE: &str = "error: out of memory. A trace needs about 500 bytes for each job, and \
-    1,200 for each that is waiting or running at one time. Raise the limit (`ulimit -v`), or play a \
+const MESSAGE: &str = "error: out of memory. A trace needs about 400 bytes for each job, and \
+    850 more for each that is waiting or running at one time. Raise the limit (`ulimit -v`), or play a \
     part with --window\n";
 const EXIT_STATUS: libc::c_int = 2;
 

@@ -102,8 +102,12 @@ impl Judge {
             let held: Amounts = std::array::from_fn(|resource| {
                 let went_first = earlier.iter().filter(|(it, _)| {
                     let other = &self.seen.pods[it];
+                    let mates =
+                        earlier.iter().filter(|(it, _)| self.seen.pods[it].is_of(&other.job));
+                    let together =
+                        if other.job.kind == Kind::Plain { 1 } else { mates.count() as i64 };
                     (job.kind == Kind::Plain || !other.is_of(job))
-                        && other.job.asks[resource] <= job.asks[resource]
+                        && together * other.job.asks[resource] <= job.asks[resource]
                 });
                 self.most_held(leaf.path, &went_first.copied().collect())[resource]
             });

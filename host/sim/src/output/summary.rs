@@ -242,6 +242,8 @@ impl Summary {
         };
         let admitted = record.jobs.iter().filter(|job| !job.rejected);
         let mut by_queue: BTreeMap<&str, QueueTimes> = BTreeMap::new();
+        // Before the times, since each takes much memory for a long log.
+        let offered_load = offered_load(workload);
         let times = Times::of(workload, record);
         let timed = || (0..record.jobs.len()).filter(|&job| !record.jobs[job].rejected);
         let slowdowns = Sorted::of(timed().map(|job| times.jobs[job].slowdown()));
@@ -272,7 +274,7 @@ impl Summary {
             lost: ended_as(Outcome::Lost),
             makespan: Seconds(record.end.into()),
             utilisation: utilisation(workload, record),
-            offered_load: offered_load(workload),
+            offered_load,
             stranded: Stranded::of(workload, record, workload.submissions().0),
             domains: Domains::of(workload, record),
             startup: StartUp::of(record),
