@@ -52,7 +52,9 @@ fn references() {
 
 #[test]
 fn public_keys() {
-    fuzz("public keys", files(&["host/cli/tests/fuzz/samples/cosign.pub"]), |file: &Path| {
+    let mut samples = files(&["host/cli/tests/fuzz/samples/cosign.pub"]);
+    samples.push(format!("The platform team's key, in use since 2026:\n{}", samples[0]));
+    fuzz("public keys", samples, |file: &Path| {
         match TrustedKeys::read(&[file.to_owned()]) {
             Ok(keys) => assert!(!keys.accept(&Default::default()), "what nobody signed may run"),
             Err(error) => {
