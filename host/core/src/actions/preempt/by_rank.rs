@@ -25,7 +25,7 @@ const MOST_DRAFTS: usize = 16;
 const LOOKS_IN_A_TENURE: Millis = 4;
 const SHORTEST_PAUSE: Millis = 10 * SECOND;
 
-/// A queue by its place among those that preempt, a leaf, the job's limits, and each pod
+/// A queue by its place among those that preempt, a leaf, the job's caps, and each pod
 /// set's class, priority and count.
 type Ask = (usize, QueueKey, SmallVec<[QuotaKey; 4]>, SmallVec<[(ClassKey, i32, u32); 1]>);
 
@@ -88,7 +88,7 @@ fn best_plan(cx: &mut Context<'_>, all: &mut [Rivals]) -> Result<Option<(JobKey,
                     && asked.insert((
                         position,
                         cx.tx[job].queue,
-                        cx.tx[job].limits.clone(),
+                        cx.tx.caps_of(job).collect(),
                         sets.collect(),
                     ))
                     && let Some(plan) = plan(cx, rivals, (side, rank), (job, &gang))?
